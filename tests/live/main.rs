@@ -1,0 +1,6 @@
+//! The built binary against a real control plane, one module a topic.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod history;

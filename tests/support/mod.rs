@@ -1,0 +1,32 @@
+//! A throw-away Kubernetes control plane on loopback, and the means to run gleaner against it.
+//!
+//! ```ignore
+//! let lab = Sandbox::shared(&[Ecosystem::Rollouts]);
+//! let web = lab.create(rollout("web"));
+//! let run = lab.create(analysis_run("web-1", "Successful", &ago(DAY)).controlled_by(&web));
+//! let out = lab.run(DEFAULT_POLICY).success();
+//! assert_eq!(out.outcome("AnalysisRun", "web-1"), "deleted");
+//! assert!(!lab.exists(&run));
+//! ```
+
+// Tests, benchmarks and the demo each use only a part.
+#![allow(dead_code, unused_imports)]
+
+pub mod api;
+pub mod audit;
+pub mod cluster;
+pub mod crds;
+pub mod fixtures;
+pub mod process;
+pub mod runner;
+pub mod sandbox;
+
+pub use api::Api;
+pub use audit::Request;
+pub use cluster::{Cluster, Options, User};
+pub use crds::Ecosystem;
+pub use fixtures::*;
+pub use process::{Daemon, free_port, project_path, tool, wait_until};
+pub use runner::{DEFAULT_POLICY, Gleaner, Output, Running};
+pub use sandbox::Sandbox;
+pub use serde_json::{Value, json};
