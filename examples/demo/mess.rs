@@ -22,10 +22,7 @@ impl<'a> Team<'a> {
         if !cluster.exists(&namespace(name)) {
             cluster.create(namespace(name));
         }
-        Self {
-            cluster,
-            namespace: name,
-        }
+        Self { cluster, namespace: name }
     }
 
     fn has(&self, object: Value) -> Value {

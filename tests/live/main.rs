@@ -3,4 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod commands;
+mod deletion;
+mod guards;
 mod history;
+mod orphans;

@@ -32,9 +32,7 @@ impl Api {
         let client = RUNTIME.block_on(async {
             let file = Kubeconfig::read_from(kubeconfig).unwrap();
             let options = KubeConfigOptions::default();
-            let mut config = kube::Config::from_custom_kubeconfig(file, &options)
-                .await
-                .unwrap();
+            let mut config = kube::Config::from_custom_kubeconfig(file, &options).await.unwrap();
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
@@ -43,12 +41,7 @@ impl Api {
     }
 
     /// The status code and the body; a body that is not JSON comes back as a string.
-    pub fn try_request(
-        &self,
-        method: &str,
-        path: &str,
-        body: Option<&Value>,
-    ) -> anyhow::Result<(u16, Value)> {
+    pub fn try_request(&self, method: &str, path: &str, body: Option<&Value>) -> anyhow::Result<(u16, Value)> {
         let content_type = match method {
             "PATCH" => "application/merge-patch+json",
             _ => "application/json",
@@ -63,8 +56,7 @@ impl Api {
             let response = self.client.send(request).await?;
             let code = response.status().as_u16();
             let bytes = response.into_body().collect().await?.to_bytes();
-            let body = serde_json::from_slice(&bytes)
-                .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+            let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
             Ok((code, body))
         })
     }
@@ -82,9 +74,7 @@ impl Api {
     pub fn create(&self, object: Value) -> Value {
         let created = self.send("POST", &self.collection_path(&object), Some(&object));
         match object.get("status") {
-            Some(status) if self.resource(&object).has_status => {
-                self.patch_status(&created, status.clone())
-            }
+            Some(status) if self.resource(&object).has_status => self.patch_status(&created, status.clone()),
             _ => created,
         }
     }
@@ -140,9 +130,7 @@ impl Api {
 
     #[track_caller]
     pub fn await_gone(&self, object: &Value) {
-        wait_until(&format!("{} is gone", object.name()), || {
-            !self.exists(object)
-        });
+        wait_until(&format!("{} is gone", object.name()), || !self.exists(object));
     }
 
     pub fn is_namespaced(&self, object: &Value) -> bool {
@@ -154,9 +142,7 @@ impl Api {
     }
 
     pub fn collection_path(&self, object: &Value) -> String {
-        let Resource {
-            plural, namespaced, ..
-        } = self.resource(object);
+        let Resource { plural, namespaced, .. } = self.resource(object);
         let root = group_path(object);
         if !namespaced {
             return format!("{root}/{plural}");
@@ -184,9 +170,7 @@ impl Api {
         let (_, list) = self.try_request("GET", group_path, None).ok()?;
         let all = list["resources"].as_array()?;
         let name = |entry: &Value| entry["name"].as_str().unwrap().to_owned();
-        let entry = all
-            .iter()
-            .find(|entry| entry["kind"] == kind && !name(entry).contains('/'))?;
+        let entry = all.iter().find(|entry| entry["kind"] == kind && !name(entry).contains('/'))?;
         let status = format!("{}/status", name(entry));
         Some(Resource {
             plural: name(entry),

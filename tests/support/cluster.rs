@@ -33,21 +33,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            controllers: Vec::new(),
-            etcd: None,
-            audit: true,
-            apiserver_flags: Vec::new(),
-        }
+        Self { controllers: Vec::new(), etcd: None, audit: true, apiserver_flags: Vec::new() }
     }
 }
 
 impl Options {
     pub fn with_controllers(controllers: &[&'static str]) -> Self {
-        Self {
-            controllers: controllers.to_vec(),
-            ..Self::default()
-        }
+        Self { controllers: controllers.to_vec(), ..Self::default() }
     }
 }
 
@@ -178,11 +170,7 @@ impl Cluster {
 
     /// The set-up's own identity, which the audit log leaves out.
     pub fn admin(&self) -> User {
-        User {
-            name: "admin".into(),
-            token: format!("admin-{}", self.secret),
-            kubeconfig: self.path("kubeconfig"),
-        }
+        User { name: "admin".into(), token: format!("admin-{}", self.secret), kubeconfig: self.path("kubeconfig") }
     }
 
     /// A new identity with every right, whose requests the audit log can tell apart.
@@ -213,11 +201,7 @@ impl Cluster {
 
     fn user(&self, name: String, token: String) -> User {
         let kubeconfig = self.kubeconfig(&self.server(), &token);
-        User {
-            name,
-            token,
-            kubeconfig,
-        }
+        User { name, token, kubeconfig }
     }
 
     /// Writes a kubeconfig for any server and token. It trusts this cluster's certificate.
@@ -247,9 +231,7 @@ impl Cluster {
             "resource": rule["resources"][0], "name": rule["resourceNames"][0],
         }}});
         let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        wait_until("the role is in force", || {
-            self.send("POST", path, Some(&review))["status"]["allowed"] == true
-        });
+        wait_until("the role is in force", || self.send("POST", path, Some(&review))["status"]["allowed"] == true);
     }
 
     /// A Kubernetes client program that knows only this cluster, as its admin.
@@ -307,13 +289,7 @@ fn start_etcd(scratch: &Scratch, options: &Options) -> Result<(Daemon, String), 
     Ok((etcd, url))
 }
 
-fn apiserver_flags(
-    scratch: &Scratch,
-    options: &Options,
-    etcd_url: &str,
-    port: u16,
-    secret: &str,
-) -> Vec<String> {
+fn apiserver_flags(scratch: &Scratch, options: &Options, etcd_url: &str, port: u16, secret: &str) -> Vec<String> {
     let key = Output::of(Command::new("openssl").args(["genrsa", "2048"])).success();
     let key = scratch.write("service-accounts.key", key.stdout);
     let tokens = scratch.write("tokens.csv", token_file(secret));

@@ -21,15 +21,8 @@ pub enum Ecosystem {
 }
 
 impl Ecosystem {
-    pub const ALL: &[Self] = &[
-        Self::ArgoCd,
-        Self::ClusterApi,
-        Self::Flux,
-        Self::Rollouts,
-        Self::Smith,
-        Self::Tekton,
-        Self::Workflows,
-    ];
+    pub const ALL: &[Self] =
+        &[Self::ArgoCd, Self::ClusterApi, Self::Flux, Self::Rollouts, Self::Smith, Self::Tekton, Self::Workflows];
 
     /// `GLEANER_CRDS` names another folder of upstream CRDs; one that does not exist forces ours.
     fn manifests(self) -> PathBuf {
@@ -42,9 +35,8 @@ impl Ecosystem {
             Self::Tekton => "tekton",
             Self::Workflows => "argo-workflows",
         };
-        let upstream = std::env::var_os("GLEANER_CRDS")
-            .map_or_else(|| project_path("../shared/crds"), PathBuf::from)
-            .join(name);
+        let upstream =
+            std::env::var_os("GLEANER_CRDS").map_or_else(|| project_path("../shared/crds"), PathBuf::from).join(name);
         // Smith's is written for apiextensions.k8s.io/v1beta1, which no supported server has.
         if upstream.is_dir() && self != Self::Smith {
             upstream
@@ -81,8 +73,8 @@ pub fn await_served(api: &Api, crd: &Value) {
     let spec = &crd["spec"];
     let versions = spec["versions"].as_array().unwrap();
     let stored = versions.iter().find(|v| v["storage"] == true).unwrap();
-    let [group, version, kind] = [&spec["group"], &stored["name"], &spec["names"]["kind"]]
-        .map(|field| field.as_str().unwrap());
+    let [group, version, kind] =
+        [&spec["group"], &stored["name"], &spec["names"]["kind"]].map(|field| field.as_str().unwrap());
     let path = api.collection_path(&object(&format!("{group}/{version}"), kind, ""));
     wait_until(&format!("{} can be listed", crd.name()), || {
         matches!(api.try_request("GET", &path, None), Ok((200, _)))

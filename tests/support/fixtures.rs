@@ -167,9 +167,8 @@ pub fn cron_job(name: &str) -> Value {
 
 /// `state` is `Complete`, `Failed` or `Running`; `at` is when it got there.
 pub fn job(name: &str, state: &str, at: &str) -> Value {
-    let conditions = |types: [&str; 2]| {
-        types.map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": at}))
-    };
+    let conditions =
+        |types: [&str; 2]| types.map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": at}));
     let status = match state {
         "Complete" => json!({
             "succeeded": 1, "completionTime": at,

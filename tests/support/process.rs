@@ -71,11 +71,7 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn start(
-        program: impl AsRef<OsStr>,
-        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
-        log: &Path,
-    ) -> Self {
+    pub fn start(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl AsRef<OsStr>>, log: &Path) -> Self {
         let file = File::create(log).unwrap();
         let child = tethered_shell(r#"exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@""#)
             .arg(program)
@@ -127,14 +123,11 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create() -> Self {
-        let folder = TempDir::with_prefix_in("gleaner-", "/dev/shm")
-            .or_else(|_| TempDir::with_prefix("gleaner-"))
-            .unwrap();
+        let folder =
+            TempDir::with_prefix_in("gleaner-", "/dev/shm").or_else(|_| TempDir::with_prefix("gleaner-")).unwrap();
         // The pause lets the servers that write here die first.
-        let janitor = tethered_shell(r#"read -r _; sleep 1; rm -rf "$1""#)
-            .arg(folder.path())
-            .spawn()
-            .expect("the shell starts");
+        let janitor =
+            tethered_shell(r#"read -r _; sleep 1; rm -rf "$1""#).arg(folder.path()).spawn().expect("the shell starts");
         Self { folder, janitor }
     }
 

@@ -9,10 +9,8 @@ use std::process::{Child, Command, ExitStatus};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::policies::DEFAULT_POLICY;
 use super::process::{project_path, wait_until};
-
-/// As a policy's text: pass no `--policy`.
-pub const DEFAULT_POLICY: &str = "";
 
 /// One invocation. It has an empty home, and no cluster until it is given a kubeconfig.
 #[must_use]

@@ -23,8 +23,7 @@ impl Sandbox {
     /// On the control plane that tests share, which runs no controllers and may hold other CRDs.
     /// Leave nothing there that troubles other tests, and delete only with `-n`.
     pub fn shared(ecosystems: &[Ecosystem]) -> Self {
-        static SHARED: LazyLock<Arc<Cluster>> =
-            LazyLock::new(|| Arc::new(Cluster::start(Options::default())));
+        static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| Arc::new(Cluster::start(Options::default())));
         Self::on(SHARED.clone(), ecosystems)
     }
 
@@ -53,11 +52,7 @@ impl Sandbox {
         cluster.load(ecosystems);
         let name = cluster.unique("team");
         cluster.create(namespace(&name));
-        Self {
-            user: cluster.new_admin(),
-            namespace: name,
-            cluster,
-        }
+        Self { user: cluster.new_admin(), namespace: name, cluster }
     }
 
     /// Puts the object in this namespace, unless it names another or is cluster-scoped.
