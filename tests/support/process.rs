@@ -123,8 +123,8 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create() -> Self {
-        let folder =
-            TempDir::with_prefix_in("gleaner-", "/dev/shm").or_else(|_| TempDir::with_prefix("gleaner-")).unwrap();
+        let parent = roomy_memory_folder().unwrap_or_else(std::env::temp_dir);
+        let folder = TempDir::with_prefix_in("gleaner-", parent).unwrap();
         // The pause lets the servers that write here die first.
         let janitor =
             tethered_shell(r#"read -r _; sleep 1; rm -rf "$1""#).arg(folder.path()).spawn().expect("the shell starts");
@@ -147,4 +147,13 @@ impl Drop for Scratch {
         let _ = self.janitor.kill();
         let _ = self.janitor.wait();
     }
+}
+
+/// Containers often have only 64 MiB there, which etcd's log alone fills.
+fn roomy_memory_folder() -> Option<PathBuf> {
+    let folder = "/dev/shm";
+    let report = Command::new("df").args(["-Pm", folder]).output().ok()?;
+    let report = String::from_utf8(report.stdout).ok()?;
+    let free_mib: u64 = report.lines().nth(1)?.split_whitespace().nth(3)?.parse().ok()?;
+    (free_mib >= 2048).then(|| folder.into())
 }
