@@ -173,6 +173,8 @@ impl Needs<'_> {
         };
         let mut pending: Vec<Kind> =
             covered.iter().copied().filter(|kind| rule.action == Action::Delete && may_go(kind)).collect();
+        // A rule that names no kinds is given no wildcard.
+        pending.retain(|kind| is_named || graph.user_kinds(*kind).iter().all(|user| user.name() != "*"));
         let mut going = BTreeSet::new();
         while let Some(kind) = pending.pop() {
             if going.insert(kind) {

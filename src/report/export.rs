@@ -104,6 +104,7 @@ impl Pushgateway {
         let client = Client::builder(TokioExecutor::new());
         // A machine may have no root certificates, and plain http needs none.
         let response = if url.starts_with("https") {
+            #[expect(deprecated, reason = "the Kubernetes client picks its TLS provider in the same way")]
             let tls = HttpsConnectorBuilder::new().with_native_roots().map_err(|error| error.to_string())?;
             client.build(tls.https_only().enable_http1().build()).request(request).await
         } else {
