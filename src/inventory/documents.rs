@@ -90,9 +90,11 @@ pub fn read(
     }
 }
 
+type PieceSender = SyncSender<(Piece<String>, u64)>;
+
 thread_local! {
     /// The YAML library's reader of many documents takes no state, so a list's items leave it through here.
-    static PIECES: RefCell<Option<SyncSender<(Piece<String>, u64)>>> = const { RefCell::new(None) };
+    static PIECES: RefCell<Option<PieceSender>> = const { RefCell::new(None) };
 }
 
 fn read_yaml(

@@ -61,7 +61,12 @@ fn read_rollout(object: &Object, facts: &mut Facts) -> Option<Time> {
         "blueGreen.prePromotionAnalysisRunStatus.name",
         "blueGreen.postPromotionAnalysisRunStatus.name",
     ];
-    let current = current.iter().map(|path| object.status.at(path).text().into()).filter(|name| name != "").collect();
+    let current = current
+        .iter()
+        .map(|path| object.status.at(path).text())
+        .filter(|name| !name.is_empty())
+        .map(Into::into)
+        .collect();
     facts.standing = Some(Standing { unsettled: unhealthy(object), current });
     None
 }
