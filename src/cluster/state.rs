@@ -46,6 +46,17 @@ pub struct State {
     writes: Vec<u32>,
 }
 
+impl State {
+    pub fn parse(text: &str) -> Result<Self, Availability> {
+        match Json::new(text).at("version").text().parse() {
+            _ if text.is_empty() => Ok(Self::default()),
+            Ok(VERSION) => serde_json::from_str(text).map_err(|_| Availability::Damaged),
+            Ok(version) if version > VERSION => Err(Availability::Newer(version)),
+            _ => Err(Availability::Damaged),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Availability {
     Ready,
@@ -106,7 +117,7 @@ impl<'a> StateStore<'a> {
             Ok(reply) => {
                 self.stored = Some(Json::new(&reply).value());
                 let text = Json::new(&reply).at("data").fields([KEY])[0].text();
-                parse(&text).map(|state| self.state = state).err().unwrap_or(Availability::Ready)
+                State::parse(&text).map(|state| self.state = state).err().unwrap_or(Availability::Ready)
             }
             Err(failure) if failure.fault == Fault::Absent => Availability::Ready,
             Err(failure) if failure.fault == Fault::Forbidden => {
@@ -191,14 +202,5 @@ impl<'a> StateStore<'a> {
         body["data"][KEY] = json!(state).to_string().into();
         let exists = self.stored.is_some();
         self.api.json(&self.call(exists).with_body(if exists { Method::PUT } else { Method::POST }, &body)).await
-    }
-}
-
-fn parse(text: &str) -> Result<State, Availability> {
-    match Json::new(text).at("version").text().parse() {
-        _ if text.is_empty() => Ok(State::default()),
-        Ok(VERSION) => serde_json::from_str(text).map_err(|_| Availability::Damaged),
-        Ok(version) if version > VERSION => Err(Availability::Newer(version)),
-        _ => Err(Availability::Damaged),
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, Seek},
+    os::fd::AsFd,
     path::{Path, PathBuf},
 };
 
@@ -110,7 +111,8 @@ fn supersedes(record: &Record, known: &Record) -> Result<bool, String> {
 
 /// A pipe that must be read twice is first copied to a private file that has no name.
 fn open(path: &Path, twice: bool) -> io::Result<File> {
-    let mut file = File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
+    let mut file =
+        if path == Path::new("-") { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
     if !twice || file.metadata()?.is_file() {
         return Ok(file);
     }
