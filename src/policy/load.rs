@@ -49,7 +49,12 @@ impl Source {
                 }
                 _ => String::new(),
             };
-            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let message = match error.original_error() {
+                serde_saphyr::Error::InvalidScalar { ty: "u32" | "u64", .. } => {
+                    "this must be a whole number, 0 or more, without quotes".into()
+                }
+                _ => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+            };
             self.error(error.location().map_or(1, |location| location.line()), format!("{message}{hint}"))
         })?;
         if files.is_empty() {

@@ -98,6 +98,7 @@ fn a_rule_that_is_too_wide_or_says_nothing_is_refused() {
         assert_refused(&format!("version: 1\nrules:\n- {{name: a, {rule}}}\n"), 3, words);
     }
     assert_refused("version: 2\nrules: []\n", 1, "reads version 1");
+    assert_refused("version: 1\nmaxDeletions: -1\n", 2, "whole number");
     assert_refused("# nothing\n", 1, "empty");
 }
 

@@ -23,7 +23,7 @@ fn a_closed_pipe_ends_every_format_quietly() {
 #[test]
 fn no_color_and_a_narrow_terminal_are_respected() {
     let on_terminal = |arguments: &str| {
-        let script = format!("stty cols 60; '{BINARY}' {arguments}");
+        let script = format!("stty cols 60 rows 20; '{BINARY}' {arguments}");
         Output::of(
             Command::new("script")
                 .args(["-qec", &script, "/dev/null"])
