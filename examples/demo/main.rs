@@ -36,9 +36,9 @@ fn main() {
     heading("What is left");
     print!("{}", cluster.kubectl(&["get", "analysisruns", "-A"]));
 
-    heading("The run's metrics");
+    heading("The run's metrics, without the series that are still zero");
     let metrics = fs::read_to_string(metrics).expect("the run wrote its metrics");
-    for sample in metrics.lines().filter(|line| !line.starts_with('#')) {
+    for sample in metrics.lines().filter(|line| !line.starts_with('#') && !line.ends_with("} 0")) {
         println!("{sample}");
     }
 

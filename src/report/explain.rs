@@ -31,11 +31,14 @@ pub fn write(report: &Report, ids: &[Id], format: Format, out: &mut dyn Write) -
         let document = json!({"version": 1, "objects": objects, "problems": messages(&report.problems), "notes": messages(&report.notes)});
         return write_data(format, out, &document);
     }
-    for id in ids {
+    let remarks: Vec<_> = table::remarks(report).collect();
+    for (index, id) in ids.iter().enumerate() {
         in_words(report, *id, out)?;
-        writeln!(out)?;
+        if index + 1 < ids.len() || !remarks.is_empty() {
+            writeln!(out)?;
+        }
     }
-    table::remarks(report).try_for_each(|remark| line(out, &remark))
+    remarks.iter().try_for_each(|remark| line(out, remark))
 }
 
 fn explanation<'r>(report: &'r Report<'r>, id: Id) -> Explanation<'r> {
@@ -68,10 +71,14 @@ fn in_words(report: &Report, id: Id, out: &mut dyn Write) -> io::Result<()> {
             plan.group(decision).unwrap_or("its group".into())
         ))
     });
+    let root = step.map(|step| &plan.units[step]).filter(|step| !step.is_root()).and_then(|step| {
+        Some(format!("{}: {}", plan.graph.inventory[step.root].title(), plan.message(plan.decision(step.root)?)))
+    });
     let when = |time: time::Time| format!("{} ({} ago)", time::format(time), time::age(plan.now.saturating_sub(time)));
     let fields = [
         ("Verdict", vec![decision.map_or("keep", |decision| decision.verdict.name()).to_owned()]),
         ("Reason", vec![decision.map_or_else(|| why_unjudged(report, record), |decision| plan.message(decision))]),
+        ("Root", Vec::from_iter(root)),
         ("Rule", Vec::from_iter(decision.map(|decision| plan.graph.policy.rule(decision.rule).name.clone()))),
         ("Rank", Vec::from_iter(rank)),
         ("Wave", Vec::from_iter(step.map(|step| plan.units[step].wave.to_string()))),

@@ -1,23 +1,26 @@
 //! `-o table`: a summary by namespace and rule, the objects, then whatever else there is to say.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{self, Write},
 };
 
 use super::{
-    Report, Row, Summary,
+    Left, Report, Row, Summary,
     columns::{self, line, place},
     groups,
 };
 use crate::{
     model::{text, time},
     plan::Verdict,
+    sweep::Outcome,
 };
 
 const SUMMARY_ROWS: usize = 30;
-/// For each verdict. More would only push the summary off a terminal's screen; a pipe gets them all.
+/// For each section. More would only push the summary out of a terminal's reach; a pipe gets them all.
 const TERMINAL_ROWS: usize = 50;
+/// With more objects than this the headline has left the screen, so a terminal gets it again at the end.
+const SCREENFUL: usize = 20;
 const GROUPS_IN_FULL: usize = 10;
 
 pub fn write(report: &Report, out: &mut dyn Write, is_terminal: bool) -> io::Result<()> {
@@ -26,39 +29,49 @@ pub fn write(report: &Report, out: &mut dyn Write, is_terminal: bool) -> io::Res
         summary(report, out)?;
         objects(report, out, if is_terminal { TERMINAL_ROWS } else { usize::MAX })?;
     }
-    footer(report, out)
+    footer(report, out)?;
+    if is_terminal && report.plan.decisions.len() > SCREENFUL {
+        writeln!(out)?;
+        line(out, &headline(report))?;
+    }
+    Ok(())
 }
 
+/// Each object counts once; what stands in brackets is a part of the number before it.
 pub fn headline(report: &Report) -> String {
     let counts = report.summary();
     let subject = match &report.cluster {
         Some(cluster) => format!("{} ({})", cluster.name, cluster.server),
-        None => format!("the snapshot at {}", time::format(report.plan.now)),
+        None => format!("the snapshot, as of {}", time::format(report.plan.now)),
     };
-    let listed = |parts: &[(usize, &str)]| {
-        text::few(parts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")), 10)
+    let kept =
+        |left| report.rows().filter(|row| row.decision.verdict == Verdict::Keep && row.left == Some(left)).count();
+    let tally = |parts: &[(usize, &str)]| {
+        let parts = parts.iter().filter(|(count, _)| *count > 0);
+        text::few(parts.map(|(count, words)| format!("{count} {words}")), usize::MAX)
     };
-    let left = [
-        (counts.report, "reported"),
-        (counts.stranded, "stranded"),
-        (counts.waiting, "waiting"),
-        (counts.backlog, "in the backlog"),
-        (counts.keep, "kept"),
-    ];
-    let (noun, first, more) = match report.dry_run {
-        true => (
-            "Plan for",
-            format!("{} to delete", counts.delete),
-            vec![(counts.cascade, "with them"), (counts.failed, "would be refused")],
-        ),
-        false => {
-            let more =
-                vec![(counts.terminating, "terminating"), (counts.skipped, "skipped"), (counts.failed, "failed")];
-            ("Run on", format!("{} deleted", counts.deleted), more)
-        }
+    let of_which = |words: &str, parts: &[(usize, &str)]| match tally(parts) {
+        parts if parts.is_empty() => words.to_owned(),
+        parts => format!("{words} ({parts})"),
     };
-    let rest = listed(&[&more[..], &left].concat());
-    format!("{noun} {subject}: {first}{}{rest}", if rest.is_empty() { "" } else { ", " })
+    let (noun, first, more) = if report.dry_run {
+        let cascade = of_which("to delete", &[(counts.cascade, "by cascade"), (counts.failed, "would fail")]);
+        ("Plan for", format!("{} {cascade}", counts.delete + counts.cascade), vec![])
+    } else {
+        let more = vec![(counts.terminating, "terminating"), (counts.skipped, "skipped"), (counts.failed, "failed")];
+        ("Run on", format!("{} deleted", counts.deleted), more)
+    };
+    let reported = of_which("reported", &[(counts.stranded, "stranded")]);
+    let kept = of_which("kept", &[(kept(Left::Waiting), "waiting"), (kept(Left::Backlog), "in the backlog")]);
+    let rest = tally(&[&more[..], &[(counts.report, &reported), (counts.keep, &kept)]].concat());
+    let mut headline = format!("{noun} {subject}: {first}{}{rest}", if rest.is_empty() { "" } else { ", " });
+    if !report.problems.is_empty() {
+        headline += &format!("; {}", text::count(report.problems.len(), "problem"));
+    }
+    if report.plan.refusal.is_some() {
+        headline += "; refused, over maxDeletions";
+    }
+    headline
 }
 
 fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -94,17 +107,32 @@ fn summary(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
+/// The order in which objects are shown: what most needs a look comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Troubled,
+    Skipped,
+    Going,
+    Reported,
+    Kept,
+}
+
+impl Section {
+    const ALL: [Self; 5] = [Self::Troubled, Self::Skipped, Self::Going, Self::Reported, Self::Kept];
+
+    pub fn of(row: &Row) -> Self {
+        match (row.outcome, row.decision.verdict) {
+            (Some(Outcome::Failed | Outcome::Terminating), _) => Self::Troubled,
+            (Some(Outcome::Skipped), _) => Self::Skipped,
+            (_, Verdict::Delete | Verdict::Cascade) => Self::Going,
+            (_, Verdict::Report) => Self::Reported,
+            (_, Verdict::Keep) => Self::Kept,
+        }
+    }
+}
+
 fn objects(report: &Report, out: &mut dyn Write, most: usize) -> io::Result<()> {
-    let sections: [fn(Verdict) -> bool; 3] =
-        [Verdict::goes, |verdict| verdict == Verdict::Report, |verdict| verdict == Verdict::Keep];
-    let section = |within: fn(Verdict) -> bool| {
-        report
-            .plan
-            .decisions
-            .iter()
-            .filter(move |decision| within(decision.verdict))
-            .map(|decision| report.row(decision))
-    };
+    let rows_of = |wanted: Section| report.rows().filter(move |row| Section::of(row) == wanted);
     let has_outcomes = report.rows().any(|row| row.outcome.is_some());
     let mut header = vec!["NAMESPACE", "NAME", "AGE", "VERDICT", "RULE", "REASON"];
     header.splice(4..4, has_outcomes.then_some("OUTCOME"));
@@ -119,10 +147,14 @@ fn objects(report: &Report, out: &mut dyn Write, most: usize) -> io::Result<()> 
         cells.into_iter().chain(outcome).chain([row.rule.into()]).collect()
     };
     writeln!(out)?;
-    columns::table(out, &header, sections.into_iter().flat_map(|within| section(within).take(most)), cells, |row| {
-        reason(report, row)
-    })?;
-    match sections.into_iter().map(|within| section(within).skip(most).count()).sum() {
+    columns::table(
+        out,
+        &header,
+        Section::ALL.into_iter().flat_map(|section| rows_of(section).take(most)),
+        cells,
+        |row| reason(report, row),
+    )?;
+    match Section::ALL.into_iter().map(|section| rows_of(section).skip(most).count()).sum() {
         0 => Ok(()),
         hidden => line(out, &format!("({hidden} more: pipe this to a pager to see them all, or use -o html)")),
     }
@@ -150,9 +182,13 @@ pub fn footer(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             group.policy.lines().try_for_each(|text| line(out, &format!("    {text}")))?;
         }
     }
-    let hints = groups::hints(report).into_iter().filter(|_| report.dry_run);
-    let hints =
-        hints.map(|hint| format!("hint: to stop each {} piling up (rule {}), {}", hint.kind, hint.rule, hint.message));
+    let mut kinds_by_hint = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for hint in groups::hints(report).into_iter().filter(|_| report.dry_run) {
+        kinds_by_hint.entry(hint.message).or_default().insert(hint.kind);
+    }
+    let hints = kinds_by_hint
+        .into_iter()
+        .map(|(message, kinds)| format!("hint: so that fewer pile up ({}), {message}", text::few(kinds, usize::MAX)));
     let remarks: Vec<_> = hints.chain(remarks(report)).collect();
     if !remarks.is_empty() {
         writeln!(out)?;

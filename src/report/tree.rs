@@ -19,7 +19,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     line(out, &table::headline(report))?;
     let (plan, dependents) = (report.plan, dependents(report.plan));
     let mut namespace = None;
-    for row in report.rows().filter(|row| row.step.is_none_or(|step| plan.units[step].is_root())) {
+    let mut roots: Vec<_> =
+        report.rows().filter(|row| row.step.is_none_or(|step| plan.units[step].is_root())).collect();
+    roots.sort_by_key(|row| (&row.record.namespace, table::Section::of(row)));
+    for row in roots {
         if namespace.replace(&row.record.namespace) != Some(&row.record.namespace) {
             writeln!(out)?;
             line(out, &place(&row.record.namespace))?;

@@ -168,6 +168,18 @@ fn a_stuck_object_is_terminating_and_blocks_only_what_waits_for_it() {
 }
 
 #[test]
+fn a_runs_table_shows_first_what_did_not_go() {
+    let lab = Sandbox::shared(&[]);
+    let (_, policy) = held_reader(&lab);
+
+    let table = lab.scoped(&["run", "--yes", "--wait=1s"]).policy(&policy).success().stdout;
+
+    assert!(table.lines().next().unwrap().ends_with("1 deleted, 1 terminating, 1 skipped"), "{table}");
+    let rows = ["pod/reader", "configmap/settings", "configmap/unrelated"].map(|name| table.find(name).unwrap());
+    assert!(rows.is_sorted(), "{table}");
+}
+
+#[test]
 fn what_waits_is_released_once_its_user_is_really_gone() {
     let lab = Sandbox::shared(&[]);
     let (reader, policy) = held_reader(&lab);
@@ -195,8 +207,9 @@ fn a_cycle_of_dependencies_is_printed_and_left_alone() {
     let out = lab.run(IMPATIENT_POLICY).output();
 
     assert_eq!(out.deleted(), ["unrelated"]);
-    out.assert_verdict("ConfigMap", "hen", "keep", "egg");
-    out.assert_verdict("ConfigMap", "egg", "keep", "hen");
+    assert_eq!(out.names_with("reason", "cycle"), ["egg", "hen"]);
+    let remarks = format!("{}\n{}", out.notes(), out.problems());
+    assert!(remarks.lines().any(|line| line.contains("/hen") && line.contains("/egg")), "{out}");
 }
 
 #[test]

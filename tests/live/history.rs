@@ -249,7 +249,7 @@ fn teams_override_the_failed_count_and_an_unreadable_override_keeps_all() {
 
     let expected = ["annotated-1", "annotated-2", "annotated-3", "limited-1", "limited-2"];
     assert_eq!(out.doomed(), expected);
-    out.assert_verdict(RUN, "mistyped-1", "keep", "gleaner/keep-failed");
+    out.assert_verdict(RUN, "mistyped-1", "keep", "not a whole number");
 }
 
 #[test]
