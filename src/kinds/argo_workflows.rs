@@ -33,11 +33,10 @@ fn read_workflow(object: &Object, facts: &mut Facts) -> Option<Time> {
     pod_spec::read(object, object.spec, facts);
     let label = |name: &str| object.label(&format!("workflows.argoproj.io/{name}"));
     let [phase, finished] = object.status.fields(["phase", "finishedAt"]);
+    facts.pinned = (label("workflow-archiving-status") == Some("Pending")).then_some("it waits to be archived");
     let progress = match &*phase.text() {
         // The controller is not done with it, whatever the phase says.
-        _ if label("completed") == Some("false") || label("workflow-archiving-status") == Some("Pending") => {
-            Progress::Unfinished
-        }
+        _ if label("completed") == Some("false") || facts.pinned.is_some() => Progress::Unfinished,
         "Succeeded" => Progress::Succeeded,
         "Failed" | "Error" => Progress::Failed,
         _ => Progress::Unfinished,

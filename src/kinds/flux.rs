@@ -62,10 +62,7 @@ fn label_keys(role: &Role) -> [&'static str; 2] {
 
 fn selects(manager: &ManagerName) -> String {
     let [namespace, name] = label_keys(manager.role);
-    match &*manager.namespace {
-        "" => format!("selector: {name}={},!{namespace}", manager.name),
-        _ => format!("selector: {name}={},{namespace}={}", manager.name, manager.namespace),
-    }
+    format!("selector: {name}={},{namespace}={}", manager.name, manager.namespace)
 }
 
 fn read_metadata(object: &Object, facts: &mut Facts) {
@@ -83,7 +80,8 @@ fn read_metadata(object: &Object, facts: &mut Facts) {
     for role in [&KUSTOMIZATION, &HELM_RELEASE] {
         if let [namespace, Some(name)] = label_keys(role).map(|key| object.label(key)) {
             let manager = ManagerName { role, namespace: namespace.unwrap_or_default().into(), name: name.into() };
-            facts.claims.push(Claim { manager, maybe_remote: false });
+            // Flux always writes both labels, so one alone proves nothing.
+            facts.claims.push(Claim { manager, maybe_remote: namespace.is_none() });
         }
     }
 }

@@ -33,9 +33,10 @@ fn read_run(object: &Object, facts: &mut Facts) -> Option<Time> {
     pod_spec::read(object, object.spec, facts);
     let [conditions, completed] = object.status.fields(["conditions", "completionTime"]);
     let condition = conditions.condition("Succeeded");
+    let unstored = object.annotation("results.tekton.dev/stored") == Some("false");
+    facts.pinned = unstored.then_some("Tekton Results has yet to store it");
     let progress = match &*condition.at("status").text() {
-        // Tekton Results has yet to store it.
-        _ if object.annotation("results.tekton.dev/stored") == Some("false") => Progress::Unfinished,
+        _ if unstored => Progress::Unfinished,
         "True" => Progress::Succeeded,
         "False" => Progress::Failed,
         _ => Progress::Unfinished,
