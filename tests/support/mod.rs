@@ -16,11 +16,15 @@ pub mod api;
 pub mod audit;
 pub mod cluster;
 pub mod crds;
+pub mod departures;
+pub mod ecosystems;
 pub mod fixtures;
 pub mod policies;
 pub mod process;
 pub mod runner;
 pub mod sandbox;
+pub mod scenario;
+pub mod workload_cluster;
 
 pub use api::Api;
 pub use audit::Request;
