@@ -54,7 +54,7 @@ Exit codes: 0 done; 1 could not run; 2 bad flags, policy or input; 3 partly done
 
 /// A safe, fast garbage collector for Kubernetes
 #[derive(clap::Parser)]
-#[command(name = "gleaner", version, after_help = AFTER_HELP)]
+#[command(name = "gleaner", version, args_override_self = true, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -29,8 +29,8 @@ pub use units::{Step, StepId, UnitId, Units};
 
 use self::{cascade::Cascade, guards::Guards, holds::Holds};
 use crate::{
-    inventory::{Detail, Graph, Id, Inventory, Read},
-    model::{Reading, Set, Uid, text, time::Time},
+    inventory::{Detail, Graph, Id, Inventory, Read, Scope},
+    model::{Kind, Reading, Set, Uid, text, time::Time},
     policy::{Expression, Method, Policy},
 };
 
@@ -54,6 +54,8 @@ pub struct Plan<'a> {
     pub order: Order,
     pub sightings: SightingChanges,
     pub problems: Vec<String>,
+    /// The reads among those problems that RBAC refused.
+    pub forbidden: Vec<(Kind, Scope)>,
     pub notes: Vec<String>,
     /// Why nothing may be deleted, if the plan is over `maxDeletions`.
     pub refusal: Option<String>,
@@ -91,6 +93,7 @@ impl<'a> Plan<'a> {
             order,
             sightings,
             problems: Vec::new(),
+            forbidden: Vec::new(),
             notes,
             refusal: None,
             retained,
@@ -136,8 +139,7 @@ fn want_selected_kinds(graph: &Graph) {
                 Method::History(_) => graph.telling_detail(resource.kind),
                 _ => Detail::Metadata,
             };
-            let in_reach =
-                resource.namespaced || resource.kind == crate::model::Kind::namespace() || namespaces == [""];
+            let in_reach = resource.namespaced || resource.kind == Kind::namespace() || namespaces == [""];
             for namespace in namespaces.iter().filter(|_| in_reach) {
                 let _ = graph.know(resource.kind, namespace, detail);
             }

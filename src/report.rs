@@ -2,6 +2,7 @@
 
 pub mod columns;
 mod document;
+mod escape;
 pub mod events;
 pub mod explain;
 pub mod export;
@@ -166,6 +167,6 @@ pub fn write_data(format: Format, mut out: &mut dyn Write, data: &impl Serialize
             error => io::Error::other(error),
         });
     }
-    serde_json::to_writer_pretty(&mut out, data)?;
+    serde_json::to_writer_pretty(escape::Escaped::for_terminal(out), data)?;
     writeln!(out)
 }

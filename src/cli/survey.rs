@@ -162,6 +162,12 @@ pub async fn check_permissions(
     let [mut needed, mut useful] = sweep::needed_permissions(report.plan);
     needed.extend(store.permissions());
     useful.extend(events);
+    // These are problems already.
+    for (kind, scope) in &report.plan.forbidden {
+        let resource = report.plan.graph.resource(*kind).map(|resource| resource.title()).unwrap_or_default();
+        let verbs: &[_] = if matches!(scope, Scope::Object(..)) { &["get"] } else { &["get", "list"] };
+        useful.extend(verbs.iter().map(|verb| Permission::new(verb, &resource, scope.home().map_or("", |name| name))));
+    }
     let missing = match api.missing(&needed | &useful).await {
         Ok(missing) => missing,
         Err(failure) => return report.problems.push(format!("cannot check permissions: {failure}")),

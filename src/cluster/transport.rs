@@ -125,11 +125,13 @@ fn nearby_client(config: &Config) -> kube::Result<Client> {
     Ok(Client::new(service, &config.default_namespace))
 }
 
-/// An error without what a credential plugin printed, which may be a token.
+/// An error without a credential plugin's standard output, which may hold a token.
 pub(super) fn describe(error: &kube::Error) -> String {
     let mut chain = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
     match chain.find_map(|error| error.downcast_ref()) {
-        Some(AuthError::AuthExecRun { out, .. }) => format!("the credential plugin failed ({})", out.status),
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            format!("the credential plugin failed ({}): {}", out.status, String::from_utf8_lossy(&out.stderr).trim())
+        }
         Some(AuthError::AuthExecParse(_) | AuthError::AuthExec(_)) => {
             "the credential plugin did not print a credential".into()
         }

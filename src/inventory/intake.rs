@@ -45,11 +45,20 @@ impl Shared {
         })
     }
 
-    fn facts(&mut self, facts: Facts) -> Arc<Facts> {
+    fn facts(&mut self, mut facts: Facts) -> Arc<Facts> {
         self.facts.get(&facts).cloned().unwrap_or_else(|| {
             if self.facts.len() == MOST_SHARED_FACTS {
                 self.facts.clear();
             }
+            let declared = facts.manager.iter_mut().flat_map(|manager| &mut manager.declares);
+            for target in facts.uses.iter_mut().chain(declared) {
+                let parts =
+                    [target.group.as_mut(), target.namespace.as_mut(), Some(&mut target.kind), Some(&mut target.name)];
+                parts.into_iter().flatten().for_each(|part| *part = self.text(part));
+            }
+            facts.uses.shrink_to_fit();
+            facts.claims.shrink_to_fit();
+            facts.selections.shrink_to_fit();
             let facts = Arc::new(facts);
             self.facts.insert(facts.clone());
             facts

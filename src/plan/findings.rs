@@ -12,7 +12,7 @@ use crate::{
 
 pub fn add(plan: &mut Plan) {
     let (mut problems, mut notes) = (Vec::new(), Vec::new());
-    unread_kinds(plan, &mut problems, &mut notes);
+    plan.forbidden = unread_kinds(plan, &mut problems, &mut notes);
     named_kinds(plan, &mut problems, &mut notes);
     unreadable_values(plan, &mut notes);
     let policy = plan.graph.policy;
@@ -36,7 +36,8 @@ pub fn add(plan: &mut Plan) {
     plan.notes.extend(notes);
 }
 
-fn unread_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>) {
+/// Returns the forbidden reads that are problems.
+fn unread_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>) -> Vec<(Kind, Scope)> {
     let (graph, policy) = (&plan.graph, plan.graph.policy);
     let of_named_rules = plan.decisions.iter().filter(|decision| !policy.rule(decision.rule).kinds.is_empty());
     let rested_on: BTreeSet<Kind> = of_named_rules.filter_map(|decision| decision.unknown_kind()).collect();
@@ -45,7 +46,7 @@ fn unread_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>
     let failed_narrowly: Set<Kind> =
         failures.iter().filter(|(_, scope, _)| **scope != Scope::All).map(|(kind, ..)| *kind).collect();
     let mut failed = BTreeMap::<_, BTreeSet<&str>>::new();
-    let mut unchecked = BTreeSet::new();
+    let (mut unchecked, mut forbidden) = (BTreeSet::new(), Vec::new());
     for (kind, scope, failure) in failures {
         let Some(resource) = graph.resource(kind) else { continue };
         // Under -n a cluster-wide list is only a bonus, where the namespaces themselves can be read.
@@ -55,6 +56,7 @@ fn unread_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>
             || named
             || rested_on.contains(&kind) && !(bonus && failed_narrowly.contains(&kind))
         {
+            forbidden.extend((failure.fault == Fault::Forbidden).then(|| (kind, scope.clone())));
             let verb = if matches!(scope, Scope::Object(..)) { "get" } else { "list" };
             let hint =
                 if failure.fault == Fault::Forbidden && confined.is_empty() { " (with a Role, pass -n)" } else { "" };
@@ -77,6 +79,7 @@ fn unread_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>
         (if matters { &mut *problems } else { &mut *notes })
             .push(format!("the API group {group} is down, so its kinds are unchecked"));
     }
+    forbidden
 }
 
 fn named_kinds(plan: &Plan, problems: &mut Vec<String>, notes: &mut Vec<String>) {

@@ -57,6 +57,8 @@ impl<'g> Guards<'g, '_> {
         }
         let torn_down_by = guards.inherit();
         let unread_managers = guards.read_managers();
+        let subjects = inventory.ids().filter(|id| guards.subjects[*id as usize]);
+        let subject_kinds: Set<&str> = subjects.map(|id| inventory[id].kind.name()).collect();
         for id in inventory.ids() {
             if guards.subjects[id as usize] {
                 guards.check_marks(id, torn_down_by.get(&id).copied());
@@ -65,7 +67,7 @@ impl<'g> Guards<'g, '_> {
             if at_risk.contains(id) {
                 guards.check_member(id);
             }
-            guards.note_bonds(id);
+            guards.note_bonds(id, &subject_kinds);
         }
 
         let newest = newest_revisions(graph);
@@ -240,13 +242,14 @@ impl<'g> Guards<'g, '_> {
         }
     }
 
-    fn note_bonds(&mut self, user: Id) {
+    fn note_bonds(&mut self, user: Id, subject_kinds: &Set<&str>) {
         let facts = &self.graph.inventory[user].facts;
         let declared = facts
             .manager
             .iter()
             .flat_map(|manager| manager.declares.iter().map(|target| (target, Some(manager.name.role.tool))));
-        for (target, declared_by) in facts.uses.iter().map(|target| (target, None)).chain(declared) {
+        let targets = facts.uses.iter().map(|target| (target, None)).chain(declared);
+        for (target, declared_by) in targets.filter(|(target, _)| subject_kinds.contains(target.kind.as_str())) {
             let used = self.graph.resolve(target).filter(|used| *used != user && self.subjects[*used as usize]);
             self.bonds.extend(used.map(|used| Bond { user, used, declared_by }));
         }

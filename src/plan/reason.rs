@@ -129,7 +129,7 @@ impl Plan<'_> {
                 "its age is not known".into()
             }
             Cause::RunTooYoung(_) => format!("{result} only {} ago, under minAge", ago(record.finished)),
-            Cause::Unfinished => "it has not finished".into(),
+            Cause::Unfinished => record.facts.pinned.unwrap_or("it has not finished").into(),
             Cause::Ungrouped => "it has no owner and no group, so only maxAge removes it".into(),
             Cause::OwnedByRun(position) => format!("it goes only with {}", owner(position)),
             Cause::OwnerOfUnknownKind(position) => {
