@@ -69,10 +69,18 @@ impl Api {
             let look =
                 |object: &Object| (Uid::new(&object.metadata.uid), object.metadata.deleted.map(|_| finalizers(object)));
             match self.read(resource, &Read::of(record, Detail::Metadata), look).await.map(|mut found| found.pop()) {
-                Ok(Some((uid, Some(finalizers)))) if uid == record.uid => return Deletion::Terminating(finalizers),
+                Ok(Some((uid, Some(finalizers)))) if uid == record.uid => {
+                    // gleaner never orphans, so that is another's DELETE, which means to keep the dependents.
+                    let orphaning = finalizers.iter().any(|name| name == "orphan");
+                    return if orphaning { Deletion::Changed } else { Deletion::Terminating(finalizers) };
+                }
                 Ok(Some((uid, None))) if uid == record.uid => {}
                 Ok(_) => return Deletion::Gone,
                 Err(_) if failure.fault == Fault::Absent => return Deletion::Gone,
+                Err(_) if failure.fault == Fault::OutOfTime => {
+                    let why = "its DELETE got no answer in time, and may have been carried out";
+                    return Deletion::Failed(Failure::new(Fault::Transient, why));
+                }
                 Err(_) => {}
             }
         }

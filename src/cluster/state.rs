@@ -25,6 +25,8 @@ const VERSION: u64 = 1;
 const SIGHTING_BYTES: usize = 900 << 10;
 /// When there is no room, sightings this old of rules that this policy lacks make way.
 const ABANDONED_AFTER: Time = 30 * 86_400;
+/// 2020. An earlier time, such as zero, comes from an unset clock or from damage, and would end any grace at once.
+const EARLIEST_SIGHTING: Time = 1_577_836_800;
 const REMEMBERED_WRITES: usize = 16;
 const CONFLICT_TRIES: u32 = 10;
 
@@ -50,7 +52,11 @@ impl State {
     pub fn parse(text: &str) -> Result<Self, Availability> {
         match Json::new(text).at("version").text().parse() {
             _ if text.is_empty() => Ok(Self::default()),
-            Ok(VERSION) => serde_json::from_str(text).map_err(|_| Availability::Damaged),
+            Ok(VERSION) => {
+                let mut state: State = serde_json::from_str(text).map_err(|_| Availability::Damaged)?;
+                state.sightings.retain(|_, since| since >= EARLIEST_SIGHTING);
+                Ok(state)
+            }
             Ok(version) if version > VERSION => Err(Availability::Newer(version)),
             _ => Err(Availability::Damaged),
         }

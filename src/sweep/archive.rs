@@ -13,7 +13,7 @@ use serde_json::{json, value::RawValue};
 
 use crate::{
     inventory::documents::InputError,
-    model::{Json, Map, Object, Progress, text::MAX_OBJECT_BYTES, time},
+    model::{Facts, Json, Map, Object, Progress, text::MAX_OBJECT_BYTES, time},
     plan::{Plan, StepId},
 };
 
@@ -45,16 +45,15 @@ impl Archive {
         })
     }
 
-    /// A failure shows at the commit.
-    pub(super) fn add(&mut self, plan: &Plan, step: StepId, object: &Object) {
+    /// `facts` are those of the whole object, which the planner may not have read. A failure shows at the commit.
+    pub(super) fn add(&mut self, plan: &Plan, step: StepId, object: &Object, facts: &Facts) {
         let version = &*object.metadata.resource_version;
         let is_known =
             self.holds(step, version) || self.written.get(&step).is_some_and(|written| **written == *version);
         let Some(json) = object.whole.raw().filter(|_| !is_known && self.batch.is_ok()) else { return };
         let id = plan.units[step].id;
         let rule = plan.decision(id).map(|decision| &plan.graph.policy.rule(decision.rule).name);
-        let finished =
-            plan.graph.inventory[id].facts.run.as_ref().is_some_and(|run| run.progress != Progress::Unfinished);
+        let finished = facts.run.as_ref().is_some_and(|run| run.progress != Progress::Unfinished);
         let head =
             json!({"version": VERSION, "rule": rule, "archivedAt": time::format(plan.now), "finished": finished})
                 .to_string();

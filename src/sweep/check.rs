@@ -73,7 +73,7 @@ impl<'c> Checker<'c> {
         let reads = recheck.reads();
         let observe = |object: &Object, resource: &Resource| {
             if let (Some(step), Some(archive)) = (recheck.observe(&self.intake, object, resource), &self.archive) {
-                archive.borrow_mut().add(self.plan, step, object);
+                archive.borrow_mut().add(self.plan, step, object, &self.intake.bare_record(object, resource).facts);
             }
         };
         let mut problems = BTreeSet::new();
