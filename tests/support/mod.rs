@@ -21,9 +21,13 @@ pub mod ecosystems;
 pub mod fixtures;
 pub mod policies;
 pub mod process;
+pub mod proxy;
 pub mod runner;
 pub mod sandbox;
 pub mod scenario;
+pub mod scene;
+pub mod shell;
+pub mod webhook;
 pub mod workload_cluster;
 
 pub use api::Api;
