@@ -9,8 +9,6 @@ mod backlog;
 mod broken_apis;
 mod cluster_api;
 mod commands;
-mod commands;
-mod deletion;
 mod deletion;
 mod dependency_order;
 mod expired;
