@@ -119,6 +119,11 @@ impl<'g> Cascade<'g> {
         self.going[id as usize]
     }
 
+    /// Whether a manager that goes takes it.
+    pub fn is_managed(&self, id: Id) -> bool {
+        self.managers.contains_key(&id)
+    }
+
     pub fn members(&self) -> impl Iterator<Item = Id> {
         self.graph.inventory.ids().filter(|id| self.contains(*id))
     }

@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 
 use super::{Cause, Plan, StepId, UnitId};
 use crate::{
-    inventory::{Detail, Id, Mentions, Read},
+    inventory::{Detail, Id, Mentions, Read, Scope},
     kinds,
     model::{Kind, ManagerName, Map, Object, Record, Set, Target},
 };
+
+/// With more namespaces than this to look through, it is not worth asking for each.
+const MOST_NAMESPACES: usize = 100;
 
 pub struct Intruders<'p> {
     plan: &'p Plan<'p>,
@@ -59,9 +62,10 @@ impl<'p> Intruders<'p> {
             self.watched.iter().map(|step| graph.inventory[self.plan.units[*step].id].home()).collect();
         let detail = if self.unused.is_empty() { Detail::Metadata } else { Detail::Whole };
         homes.extend((!self.unused.is_empty() || !self.managers.is_empty()).then_some(""));
-        let mut reads = BTreeSet::new();
+        let (mut reads, everywhere) = (BTreeSet::new(), Set::from_iter([""]));
         for kind in graph.inventory.catalog.scanned().map(|resource| resource.kind) {
-            let scopes = homes
+            let at_once = homes.len() > MOST_NAMESPACES && graph.inventory.coverage.saw(kind, &Scope::All);
+            let scopes = (if at_once { &everywhere } else { &homes })
                 .iter()
                 .map(|home| graph.scope(kind, home))
                 .filter(|scope| graph.inventory.coverage.saw(kind, scope));

@@ -55,8 +55,11 @@ impl Order {
         let Builder { triggers, tops, edges, nodes, .. } = builder;
         let order = Self { next: Adjacency::new(nodes as usize, &edges), triggers };
         let waves = order.waves(units).map_err(|stuck| cycles(&edges, &stuck, units))?;
-        for (index, top) in tops.into_iter().enumerate() {
-            (units.steps[index].wave, units.steps[index].early) = (waves[index], !units[top].is_root());
+        for (index, top) in tops.iter().copied().enumerate() {
+            let precedes =
+                |(cause, _): &(Id, Tie)| units.step_of(*cause).is_some_and(|cause| tops[cause as usize] != top);
+            let early = !units[top].is_root() || cascade.causes(units.steps[index].id).iter().any(precedes);
+            (units.steps[index].wave, units.steps[index].early) = (waves[index], early);
         }
         Ok(order)
     }

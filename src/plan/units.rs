@@ -34,7 +34,7 @@ pub struct Step {
     pub rule: u16,
     /// Its manager deletes it, or decides not to; gleaner only looks.
     pub left_to_manager: bool,
-    /// It goes before the root that it goes with.
+    /// It goes before something that it goes with, so that thing's own DELETE cannot vouch for it.
     pub early: bool,
 }
 
@@ -76,7 +76,12 @@ impl Units {
         let (mut edges, mut closest) = (Vec::new(), vec![NONE; steps.len()]);
         for (index, step) in (0..).zip(&mut steps) {
             let causes = cascade.causes(step.id);
-            step.left_to_manager = !causes.is_empty() && causes.iter().all(|(_, tie)| *tie == Tie::Manager);
+            let is_managers = |(cause, tie): &(Id, Tie)| match tie {
+                Tie::Owner => false,
+                Tie::Manager => true,
+                Tie::Container => cascade.is_managed(*cause),
+            };
+            step.left_to_manager = cascade.is_managed(step.id) && causes.iter().all(is_managers);
             closest[index as usize] = causes.first().map_or(NONE, |(cause, _)| step_of[*cause as usize]);
             edges.extend(causes.iter().map(|(cause, _)| (step_of[*cause as usize], index)));
         }
