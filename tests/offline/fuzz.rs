@@ -89,7 +89,7 @@ proptest! {
             state["version"] = version.into();
         }
         let text: String = state.to_string().chars().take(cut + 1).collect();
-        prop_assert!(State::parse(&text).is_err() || version == 1 && text == state.to_string());
+        prop_assert!(State::parse(&text).is_err() || version == 1 && text.len() == state.to_string().len());
     }
 
     #[test]
