@@ -23,6 +23,7 @@ mod history;
 mod interruptions;
 mod leaks;
 mod orphans;
+mod page;
 mod permissions;
 mod policy_reference;
 mod presets;
