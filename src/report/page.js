@@ -32,7 +32,7 @@
  * @property {PlannedObject[]} objects
  * @property {{message: string}[]} [problems]
  * @property {{message: string}[]} [notes]
- * @property {{rule: string, message: string}[]} [hints]
+ * @property {{kind: string, message: string}[]} [hints]
  * @property {Group[]} [groups]
  */
 
@@ -241,7 +241,7 @@ function groupEntry({ manager, evidence, objects, policy }) {
     "entry",
     element("summary", "", manager, element("span", "quiet", ` · ${counted(objects, "object")}`)),
     element("p", "", evidence),
-    element("p", "quiet", "This policy deletes them:"),
+    element("p", "quiet", "If nothing needs them, this policy deletes them after its grace:"),
     element("pre", "", policy),
   );
 }
@@ -332,7 +332,7 @@ function collectUnits() {
 function orderLine(object, remark) {
   const wave = element("span", "wave", `wave ${object.wave}`);
   const remarks = [remark, object.outcome].filter(Boolean).map((text) => ` · ${text}`);
-  return [wave, identity(object), element("span", "quiet", ...remarks)];
+  return [wave, " ", identity(object), element("span", "quiet", ...remarks)];
 }
 
 /** @param {PlannedObject} member */
@@ -395,7 +395,7 @@ drawMessages(
 );
 drawMessages("note", [
   ...(plan.notes ?? []).map(({ message }) => message),
-  ...(plan.hints ?? []).map(({ rule, message }) => `rule ${rule}: ${message}`),
+  ...(plan.hints ?? []).map(({ kind, message }) => `to stop each ${kind} piling up, ${message}`),
 ]);
 drawColumnHeads();
 pager(find("#groups"), element("div", ""), groupEntry)(plan.groups ?? []);

@@ -6,9 +6,21 @@ use browser::Browser;
 
 use crate::support::*;
 
-const EXPIRED: &str = "expired: {annotations: [gleaner]}";
 const ROWS: &str = "#objects tbody tr";
 const POSITION: &str = "#objects .pager span";
+
+fn expired(namespace: &str, name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
+        "name": name, "namespace": namespace, "uid": format!("uid-{name}"),
+        "creationTimestamp": "2024-01-01T00:00:00Z", "annotations": {"gleaner/ttl": "1h"},
+    }})
+}
+
+fn page_of(objects: &[Value]) -> Gleaner {
+    let plan = Gleaner::new(&["plan", "--from", "-", "-o", "html"]);
+    let list = json!({"kind": "List", "items": objects});
+    plan.policy(&one_rule("expired: {annotations: [gleaner]}")).stdin(list.to_string())
+}
 
 #[track_caller]
 fn assert_quiet(page: &Browser) {
@@ -48,24 +60,16 @@ fn a_run_shows_its_totals_outcomes_and_cascades_in_deletion_order() {
 }
 
 #[test]
-fn markup_in_names_and_annotations_stays_text() {
-    let lab = Sandbox::shared(&[]);
-    let names = ["<!--<script>", "<img src=x onerror=alert(1)>"];
-    for name in names {
-        let role = object("rbac.authorization.k8s.io/v1", "Role", name);
-        lab.create(role.annotation("gleaner/expires", &ago(DAY)));
-    }
-    let ttl = "</script><h1>/*PLAN*//*SCRIPT*/";
-    lab.create(config_map("typo").annotation("gleaner/ttl", ttl));
+fn markup_in_names_stays_text() {
+    let names = ["<!--<script>", "<img src=x onerror=alert(1)>", "</script><h1>/*PLAN*//*SCRIPT*/"];
+    let objects = names.map(|name| expired(name, name));
+    let mut page = Browser::open(&page_of(&objects).success().stdout);
 
-    let output = lab.scoped(&["plan", "-o", "html"]).policy(&one_rule(EXPIRED));
-    let mut page = Browser::open(&output.success().stdout);
-
-    let cells = page.texts("td");
-    for text in names.into_iter().chain([ttl]) {
-        assert!(cells.iter().any(|cell| cell.contains(text)), "{cells:?}");
+    for selector in ["td", "#by-namespace .bar", "#order .entry"] {
+        let texts = page.texts(selector);
+        assert!(names.iter().all(|name| texts.iter().any(|text| text.contains(name))), "{texts:?}");
     }
-    assert_eq!(page.texts("h1"), ["gleaner plan: lab"]);
+    assert_eq!(page.texts("h1"), ["gleaner plan: snapshot"]);
     assert_eq!(page.evaluate("document.images.length"), 0);
     assert_quiet(&page);
 
@@ -98,16 +102,9 @@ fn problems_and_what_a_missing_manager_left_are_shown() {
 
 #[test]
 fn a_refused_plan_of_50_000_objects_is_paged_and_can_be_searched_filtered_and_sorted() {
-    let expired = |number: usize| {
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
-            "name": format!("settings-{number}"), "namespace": format!("team-{}", number % 500),
-            "uid": format!("uid-{number}"), "creationTimestamp": "2024-01-01T00:00:00Z",
-            "annotations": {"gleaner/ttl": "1h"},
-        }})
-    };
-    let list = json!({"kind": "List", "items": (0..50_000).map(expired).collect::<Vec<_>>()});
-    let plan = Gleaner::new(&["plan", "--from", "-", "-o", "html", "--max-deletions", "10"]);
-    let output = plan.policy(&one_rule(EXPIRED)).stdin(list.to_string()).exits(4);
+    let numbered = |number| expired(&format!("team-{}", number % 500), &format!("settings-{number}"));
+    let objects: Vec<_> = (0..50_000).map(numbered).collect();
+    let output = page_of(&objects).args(&["--max-deletions", "10"]).exits(4);
     let mut page = Browser::open(&output.stdout);
 
     assert_eq!(page.texts("#refused").len(), 1);

@@ -148,15 +148,17 @@ impl Oracle<'_> {
     fn is_surely_garbage(&self, id: Id) -> bool {
         let node = self.node(id);
         let is_old = node.age_days > 0;
+        // An owner reference mentions its owner's name.
+        let is_owner = self.graph.nodes.values().flat_map(|other| &other.owners).any(|owner| owner.id == id);
         match node.owners[..] {
             _ if node.kind == Kind::Namespace => false,
-            [] => node.has(Mark::Expired) || (node.has(Mark::Generated) && is_old),
+            [] => node.has(Mark::Expired) || (node.has(Mark::Generated) && is_old && !is_owner),
             [owner] if !self.exists(owner.id) => is_old,
             _ => self.is_surplus_run(id, |other| other.owners.len() == 1 && other.age_days < node.age_days),
         }
     }
 
-    /// A finished run of Healthy Rollouts, which enough runs of the same result outrank.
+    /// A finished run of settled owners, which enough runs of the same result outrank.
     fn is_surplus_run(&self, id: Id, outranks: impl Fn(&Node) -> bool) -> bool {
         let node = self.node(id);
         let kept = match (node.kind, node.state) {
@@ -165,14 +167,17 @@ impl Oracle<'_> {
             _ => return false,
         };
         let is_surplus_for = |owner: Id| {
-            let is_healthy = self.node(owner).kind == Kind::Rollout
-                && self.node(owner).state == State::Good
-                && !self.node(owner).has(Mark::Terminating);
+            let is_settled = match self.node(owner) {
+                owner if owner.has(Mark::Terminating) => false,
+                Node { kind: Kind::Rollout, state, .. } => *state == State::Good,
+                // Plain workloads never read their runs.
+                Node { kind, .. } => matches!(kind, Kind::Deployment | Kind::ReplicaSet),
+            };
             let siblings = self.ids().filter(|other| *other != id).map(|o| self.node(o));
             let better = siblings
                 .filter(|other| (other.kind, other.state) == (node.kind, node.state))
                 .filter(|other| other.owners.iter().any(|o| o.id == owner) && outranks(other));
-            is_healthy && better.count() >= kept
+            is_settled && better.count() >= kept
         };
         let owners = node.owners.iter().map(|owner| owner.id);
         let alive: Vec<_> = owners.filter(|owner| self.exists(*owner)).collect();
