@@ -4,9 +4,7 @@ version: 1
 rules:
   - name: hashed-config
     kinds: [ConfigMap, Secret]
-    # The suffix is ten characters of Kustomize's own alphabet. What has an owner is left to it.
-    where: >-
-      object.metadata.name.matches('-[245-9bcdfghkmt]{10}$')
-      && !has(object.metadata.ownerReferences)
+    # The suffix is ten characters of Kustomize's own alphabet.
+    where: object.metadata.name.matches('-[245-9bcdfghkmt]{10}$')
     unused: {minAge: 7d}
     grace: 24h

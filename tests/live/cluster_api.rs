@@ -232,3 +232,44 @@ fn cloud_credentials_stay_while_a_cluster_needs_them_and_then_go_in_a_later_wave
     assert!(wave("Cluster", "dev") < wave("AWSClusterStaticIdentity", "account"));
     assert!(wave("AWSClusterStaticIdentity", "account") < wave("Secret", "keys"));
 }
+
+#[test]
+fn a_namespace_that_holds_a_cluster_is_not_touched_until_the_teardown_ends() {
+    let lab = Sandbox::with_controller_manager();
+    let dev = WorkloadCluster::create(&lab);
+    let home = lab.get(&namespace(&lab.namespace)).unwrap();
+    let departures = Departures::watch(&lab, &[&dev.objects()[..], &[&home]].concat());
+    lab.plan(&expire_all("Namespace")).success().assert_verdict("Namespace", home.name(), "keep", CLUSTER);
+
+    let run = lab.run_outliving_namespace(&expire_all(&format!("Namespace, {CLUSTER}")));
+    let out = dev.reconcile_during(&lab, run).success();
+
+    assert_eq!(out.outcome("Namespace", home.name()), "deleted");
+    assert_eq!(lab.deletions()[0].resource, "clusters");
+    departures.assert_vanished_in_order(&[&dev.parts()[..], &[&dev.cluster]].concat());
+    for needed in dev.supplies().into_iter().chain([&home]) {
+        departures.assert_gone_before_touched(&dev.cluster, needed);
+    }
+}
+
+#[test]
+fn a_kustomization_takes_its_cluster_only_by_opt_in_and_marked_parts_do_not_hold_it() {
+    let lab = Sandbox::shared(&[Ecosystem::ClusterApi, Ecosystem::Flux]);
+    let dev = WorkloadCluster::create(&lab);
+    let fleet = lab.place(kustomization("fleet"));
+    let declared = [&dev.cluster, &dev.infrastructure, &dev.control_plane, &dev.machine_template];
+    for object in declared {
+        lab.patch(object, json!({}).applied_by(&fleet));
+    }
+    lab.create(fleet.declaring(&declared));
+
+    let cluster_alone = lab.plan(&expire_all(CLUSTER)).success();
+    let manager_alone = lab.plan(&expire_all(KUSTOMIZATION)).success();
+    let both = lab.plan(&expire_all(&format!("{KUSTOMIZATION}, {CLUSTER}"))).success();
+
+    cluster_alone.assert_verdict("Cluster", "dev", "keep", "fleet");
+    manager_alone.assert_verdict("Kustomization", "fleet", "keep", "Cluster dev");
+    assert!(both.object("Kustomization", "fleet")["wave"].as_u64() < both.object("Cluster", "dev")["wave"].as_u64());
+    assert_eq!(both.verdict("Kustomization", "fleet"), "delete");
+    assert_eq!(both.verdict("DockerCluster", dev.infrastructure.name()), "cascade");
+}

@@ -233,11 +233,8 @@ fn a_namespace_is_emptied_in_order_before_it_is_touched() {
     let settings = lab.create(config_map("settings"));
     let user = lab.create(mounting(pod("web", "Running"), "settings"));
     let departures = Departures::watch(&lab, &[&preview, &settings, &user]);
-    // The state must outlive the namespace.
-    let scope = ["-n", &lab.namespace, "--state-namespace", "default"];
 
-    let run = lab.gleaner(&["run", "--yes", "-o", "json"]).args(&scope);
-    let out = run.policy(&expire_all("Namespace")).success();
+    let out = lab.run_outliving_namespace(&expire_all("Namespace")).success();
 
     assert_eq!(out.names_with("verdict", "cascade"), ["settings", "web"]);
     assert_eq!(out.outcome("Namespace", &lab.namespace), "deleted");

@@ -121,3 +121,16 @@ fn a_deleted_helm_release_leaves_one_group_whose_claim_needs_its_own_opt_in() {
     let opt_in = one_rule("kinds: [PersistentVolumeClaim], orphaned: {owners: [flux]}");
     assert_eq!(lab.run(&impatient(&opt_in)).success().deleted(), ["shop-data"]);
 }
+
+#[test]
+fn a_preview_namespace_takes_its_release_but_not_during_an_upgrade() {
+    let lab = Sandbox::shared(&[]);
+    lab.helm_upgrade("shop");
+    lab.patch(&namespace(&lab.namespace), json!({}).label("env", "preview"));
+    let policy = std::fs::read_to_string(project_path("examples/policies/previews.yaml")).unwrap();
+    let plan = || lab.plan(&policy).args(&["--now", &ago(-8 * DAY)]).success();
+
+    assert_eq!(plan().names_with("verdict", "cascade"), ["sh.helm.release.v1.shop.v1", "shop-data", "shop-settings"]);
+    lab.create(helm_record("shop", 2, "pending-upgrade"));
+    assert!(plan().doomed().is_empty());
+}

@@ -92,6 +92,12 @@ impl Sandbox {
         self.scoped(&["run", "--yes", "-o", "json", "--preset", name])
     }
 
+    /// As `run`, but with its state elsewhere, so that it can delete this namespace.
+    pub fn run_outliving_namespace(&self, policy: &str) -> Gleaner {
+        let scope = ["-n", &self.namespace, "--state-namespace", "default"];
+        self.gleaner(&["run", "--yes", "-o", "json"]).args(&scope).policy(policy)
+    }
+
     /// Removes the object's finalizers, as their controllers would.
     pub fn release(&self, object: &Value) -> Value {
         self.patch(object, json!({"metadata": {"finalizers": null}}))
