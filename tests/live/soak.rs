@@ -117,6 +117,13 @@ fn troubled(run: Gleaner, scene: &Scene, units: &mut [Unit], rng: &mut Rng) -> O
     running.wait()
 }
 
+/// The API server deletes a Pod in two writes, and stops between them if its client hangs up.
+/// The Pod collector, which does not run here, finishes that.
+fn is_half_deleted_pod(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    object.kind() == "Pod" && metadata["deletionGracePeriodSeconds"] == 0 && metadata["finalizers"].is_null()
+}
+
 fn round(lab: Sandbox, rng: &mut Rng) {
     // The Pod that a killed run leaves behind is an orphan; no collector runs here to take it.
     let policy = POLICY.replace("[ConfigMap, Secret]", "[ConfigMap, Pod]");
@@ -160,7 +167,11 @@ fn round(lab: Sandbox, rng: &mut Rng) {
     let next = run().success();
     assert_needed_stays(&next);
     for object in objects(false).chain(&fixed) {
-        assert!(!scene.exists(object), "{} is left: {next}", object.name());
+        if let Some(left) = scene.get(object) {
+            assert!(is_half_deleted_pod(&left), "{left} is left: {next}");
+            assert_eq!(next.object("Pod", left.name())["reason"], "terminating");
+            tally("half-deleted Pods", 1);
+        }
     }
     tally("deleted by the next run", next.deleted().len());
     tally("rescued", objects(true).count());
@@ -179,7 +190,7 @@ fn no_fault_or_race_causes_a_wrong_deletion_or_a_false_report() {
     let next_seed = || seeds.lock().unwrap().next();
     // Most of a troubled run is spent waiting to retry.
     std::thread::scope(|scope| {
-        for _ in 0..3 {
+        for _ in 0..5 {
             scope.spawn(|| {
                 while let Some(seed) = next_seed() {
                     let round = || round(lab.neighbour(), &mut Rng::with_seed(seed));
