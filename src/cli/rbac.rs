@@ -20,7 +20,7 @@ use crate::{
 /// Print the least RBAC that a policy needs
 ///
 /// A rule without `kinds` gets the kinds that gleaner knows, never Secrets. With -n, it prints a Role for each
-/// namespace in place of a ClusterRole.
+/// namespace, and a ClusterRole only to read the PersistentVolumes that could name a Secret or claim that would go.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -89,12 +89,18 @@ pub async fn main(args: Args) -> anyhow::Result<Exit> {
     let places = if policy.only.is_empty() { vec![None] } else { policy.only.iter().map(Some).collect() };
     let state_namespace = args.state_namespace.as_ref().unwrap_or(&args.service_account.0);
     let mut objects: Vec<_> = places.into_iter().flat_map(|place| args.role(&args.name, place, &rules)).collect();
+    if !policy.only.is_empty() && needs.volumes_matter() {
+        let rules = needs.rules(&BTreeSet::from([Kind::parse("PersistentVolume")]), &["get", "list"]);
+        objects.extend(args.role(&format!("{}-volumes", args.name), None, &rules));
+    }
     objects.extend(args.role(&format!("{}-state", args.name), Some(state_namespace), &state_rules));
     print(|out| {
         if needs.read.contains(&every_kind()) {
+            let verbs =
+                if needs.delete.contains(&every_kind()) && !args.read_only { "reads and deletes" } else { "reads" };
             writeln!(
                 out,
-                "# It reads every kind, Secrets too: any kind can mention a name, or be inside a Namespace."
+                "# It {verbs} every kind, Secrets too: any kind can mention a name, or be inside a Namespace."
             )?;
         }
         objects.iter().try_for_each(|object| writeln!(out, "---").and_then(|()| write_data(Format::Yaml, out, object)))
@@ -212,6 +218,11 @@ impl Needs<'_> {
                 stored_as.filter(|kind| kinds::profile(*kind).run != Some(RunSource::Labels) || deletes_by(role.tool)),
             );
         }
+    }
+
+    /// A PersistentVolume can name a Secret or a claim, and no Role can let it be read.
+    fn volumes_matter(&self) -> bool {
+        self.delete.iter().any(|kind| *kind == every_kind() || kind.is("Secret") || kind.is("PersistentVolumeClaim"))
     }
 
     fn rules(&self, kinds: &BTreeSet<Kind>, verbs: &[&str]) -> Vec<Value> {

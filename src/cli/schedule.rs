@@ -35,10 +35,7 @@ impl FromStr for Schedule {
 
     fn from_str(source: &str) -> Result<Self, String> {
         if let Some(interval) = source.strip_prefix("@every ") {
-            let interval: kube::core::Duration =
-                interval.parse().map_err(|_| "`@every` takes a duration such as 1h30m")?;
-            let seconds = if interval.is_negative() { 0 } else { Duration::from(interval).as_secs() };
-            return Ok(Self::Every(Duration::from_secs(seconds.clamp(1, u32::MAX.into()))));
+            return period(interval).map(Self::Every).ok_or("`@every` takes a duration such as 1h30m".into());
         }
         let source = match source {
             "@yearly" | "@annually" => "0 0 1 1 *",
@@ -75,6 +72,15 @@ impl FromStr for Schedule {
             .collect::<Result<_, _>>()
             .map(Self::Times)
     }
+}
+
+/// A Go duration, in whole seconds and at least one. The parser takes some that Go does not.
+fn period(text: &str) -> Option<Duration> {
+    let size = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let is_whole = size == "0" || !size.starts_with(['+', '-']) && size.ends_with(['h', 'm', 's']);
+    let size = Duration::from(size.parse::<kube::core::Duration>().ok().filter(|_| is_whole)?);
+    let seconds = if text.starts_with('-') { 0 } else { size.as_secs() };
+    i64::try_from(size.as_nanos()).is_ok().then(|| Duration::from_secs(seconds.max(1)))
 }
 
 struct Field {

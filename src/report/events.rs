@@ -66,9 +66,14 @@ fn event(plan: &Plan, namespace: &str, reason: &str, rows: &[Row]) -> Value {
         None => json!({"apiVersion": "v1", "kind": "Namespace", "name": namespace}),
     };
     subject["namespace"] = namespace.into();
-    let mut counts = BTreeMap::<_, usize>::new();
-    rows.iter().for_each(|row| *counts.entry((row.rule, row.record.kind.name())).or_default() += 1);
-    let what = text::few(counts.iter().map(|((rule, kind), count)| format!("{count} {kind} by rule {rule}")), 5);
+    let mut kinds = BTreeMap::<_, usize>::new();
+    rows.iter().for_each(|row| *kinds.entry(row.record.kind.name()).or_default() += 1);
+    let what = format!(
+        "{} ({}) by rule {}",
+        text::count(rows.len(), "object"),
+        text::few(kinds.iter().map(|(kind, count)| format!("{count} {kind}")), 5),
+        text::few(rows.iter().map(|row| row.rule).collect::<BTreeSet<_>>(), 3),
+    );
     let due = rows
         .iter()
         .filter_map(|row| if let Some(Guard::Waiting(until)) = row.decision.guard() { Some(*until) } else { None })
