@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod alerts;
 mod annotate;
 mod archive;
 mod backlog;
@@ -11,6 +12,7 @@ mod cluster_api;
 mod commands;
 mod deletion;
 mod dependency_order;
+mod events;
 mod expired;
 mod expressions;
 mod faults;
@@ -20,14 +22,20 @@ mod grace;
 mod guards;
 mod helm;
 mod history;
+mod image;
+mod install;
 mod interruptions;
+mod kubectl;
 mod leaks;
+mod metrics;
 mod orphans;
 mod page;
 mod permissions;
 mod policy_reference;
 mod presets;
 mod races;
+mod rbac;
 mod review;
+mod serve;
 mod soak;
 mod unused;

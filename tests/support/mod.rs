@@ -19,6 +19,8 @@ pub mod crds;
 pub mod departures;
 pub mod ecosystems;
 pub mod fixtures;
+pub mod garbage;
+pub mod monitoring;
 pub mod policies;
 pub mod process;
 pub mod proxy;
@@ -26,7 +28,9 @@ pub mod runner;
 pub mod sandbox;
 pub mod scenario;
 pub mod scene;
+pub mod serving;
 pub mod shell;
+pub mod web;
 pub mod webhook;
 pub mod workload_cluster;
 

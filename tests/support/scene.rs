@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::crds::Ecosystem;
 use super::fixtures::*;
+pub use super::garbage::orphan;
 use super::process::wait_until;
 use super::proxy::{Call, Fault, Gate, Proxy};
 use super::runner::{Gleaner, Output};
@@ -28,11 +29,6 @@ rules:
 
 /// The names of what [`POLICY`] removes from a [`Scene::busy`].
 pub const GARBAGE: [&str; 4] = ["old", "old-pod", "orphan", "passed"];
-
-/// A ConfigMap whose owner is gone.
-pub fn orphan(name: &str) -> Value {
-    config_map(name).owned_by(&absent("apps/v1", "Deployment", "gone"))
-}
 
 pub fn old_job(name: &str) -> Value {
     job(name, "Complete", &ago(DAY))
