@@ -219,7 +219,7 @@ impl<'a> Snapshot<'a> {
 
     pub fn size(&self) -> String {
         let bytes = self.path.metadata().map_or(0, |file| file.len());
-        format!("{} objects in {} MiB", self.census.objects, bytes >> 20)
+        format!("{} objects in {:.1} MiB", self.census.objects, bytes as f64 / 1024.0 / 1024.0)
     }
 
     pub fn measure(&self, label: &str, words: &str, policy: &str) -> Row {
