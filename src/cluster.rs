@@ -18,7 +18,7 @@ pub use access::Permission;
 pub use api::{Api, Limits};
 pub use delete::{Deletion, Removal, finalizers};
 pub use reads::Reader;
-pub use state::{Availability, Counts, STATE_NAME, State, StateStore};
+pub use state::{Availability, Counts, State, StateStore};
 pub use stop::Stop;
 pub use transport::{Identity, Target, root_cause};
 pub use write::Created;

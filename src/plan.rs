@@ -120,8 +120,8 @@ impl<'a> Plan<'a> {
         let largest =
             by_rule.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} by rule {name}"));
         Some(format!(
-            "the plan would delete {total} objects ({}), over maxDeletions of {most}, so nothing is deleted. Review it \
-             with `gleaner plan`; then drain it with --limit {most}, or allow it with --max-deletions {total}",
+            "the plan would delete {total} objects ({}), over maxDeletions of {most}, so nothing is deleted. Once you \
+             have reviewed it, drain it with --limit {most}, or allow it with --max-deletions {total}",
             text::few(largest, 3),
             most = policy.max_deletions,
         ))
@@ -200,7 +200,7 @@ fn arrange(graph: &Graph, holds: &mut Holds, terms: &Terms, notes: &mut Vec<Stri
             notes.push(format!("{largest} objects can only go together, which --limit {limit} never allows"));
         }
         for step in backlog.iter().flat_map(|unit| units.members(*unit)) {
-            holds.defer(units[*step].id, Guard::Backlog);
+            holds.hold_root(&Hold::on(units[*step].id, Guard::Backlog));
         }
     }
 }

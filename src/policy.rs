@@ -81,6 +81,25 @@ impl Policy {
         kinds::profile(resource.kind).run.is_some() || self.definition(resource).is_some_and(Definition::is_run)
     }
 
+    /// Rules that are valid but can do less than they seem to.
+    pub fn warnings(&self) -> Vec<String> {
+        let age = |rule: &Rule| if let Method::Expired(expired) = rule.method() { Some(expired.after) } else { None };
+        let selects_all = |rule: &Rule| {
+            rule.kinds.is_empty() && rule.selector.is_none() && rule.condition.is_none() && rule.namespaces.is_empty()
+        };
+        let mut rules = self.rules.iter().skip_while(|rule| age(rule).is_none() || !selects_all(rule));
+        let Some(first) = rules.next() else { return Vec::new() };
+        let shadowed = rules.filter(|rule| age(rule).flatten().is_some());
+        shadowed
+            .map(|rule| {
+                format!(
+                    "rule {}: `after` never applies, since rule {} selects everything first; swap them",
+                    rule.name, first.name
+                )
+            })
+            .collect()
+    }
+
     pub fn rule(&self, index: u16) -> &Rule {
         &self.rules[usize::from(index)]
     }

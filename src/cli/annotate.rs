@@ -37,6 +37,9 @@ pub fn main(args: &Args) -> anyhow::Result<Exit> {
     if input.len() as u64 > MAX_BYTES {
         return Err(InputError(format!("{INPUT}: manifests may be at most 256 MiB")).into());
     }
+    if args.check && input.trim().is_empty() {
+        return Err(InputError::at(INPUT, 1, "it is empty: did the command that wrote it fail?").into());
+    }
     // Nothing is written until all is read: half a cluster's manifests would have Flux prune the other half.
     let (mut output, mut findings, mut line) = (Vec::new(), Vec::new(), 1);
     for source in split(&input) {
@@ -103,20 +106,25 @@ fn mark(document: &mut Value, listed_as: Option<Kind>, findings: &mut Vec<(Marki
         .collect::<Vec<_>>()
         .join("/");
     let (title, (key, value)) = (format!("{} {name}", kind.name()), PRUNE_MARK);
+    // A value that an author placed stays, whatever it is.
+    let is_set = ["labels", "annotations"].iter().any(|part| !document["metadata"][part][key].is_null());
     match marking {
         Marking::Right => return Ok(false),
         Marking::Leak => {
             findings.push((marking, format!("{title} has {key}: {value}, so it would outlive its cluster")))
         }
-        Marking::Needed => findings
-            .push((marking, format!("{title} lacks {key}: {value}, so Flux would delete it from under its Cluster"))),
+        Marking::Needed => {
+            let fault = if is_set { "has another value than" } else { "lacks" };
+            findings.push((
+                marking,
+                format!("{title} {fault} {key}: {value}, so Flux would delete it from under its Cluster"),
+            ));
+        }
     }
     if !document["metadata"].is_object() {
         return Err(format!("this {} has no metadata", kind.name()));
     }
-    // A value that an author placed stays, whatever it is.
-    let adds = marking == Marking::Needed
-        && ["labels", "annotations"].iter().all(|part| document["metadata"][part][key].is_null());
+    let adds = marking == Marking::Needed && !is_set;
     if adds {
         document["metadata"]["annotations"][key] = value.into();
     }

@@ -22,7 +22,7 @@ pub struct PolicyFlags {
     /// A built-in policy (repeatable); its rules come after those of the files
     #[arg(long = "preset", value_name = "NAME", value_delimiter = ',', value_parser = PossibleValuesParser::new(presets::names()))]
     presets: Vec<String>,
-    /// Delete only in this namespace (repeatable) [default: all]
+    /// Confine deletions to this namespace (repeatable) [default: all]
     #[arg(short, long = "namespace", value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
     namespaces: Vec<String>,
     /// All namespaces, which is the default

@@ -47,6 +47,7 @@ pub fn main(args: Args) -> anyhow::Result<Exit> {
         Command::Check { files, mut flags } => {
             flags.policies.extend(files);
             let policy = flags.load()?;
+            policy.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
             let names = text::few(policy.rules.iter().map(|rule| &rule.name), 20);
             print(|out| {
                 writeln!(out, "The policy is valid. It has {}: {names}", text::count(policy.rules.len(), "rule"))

@@ -9,10 +9,10 @@ use super::{
     print, survey,
 };
 use crate::{
-    cluster::{STATE_NAME, Stop},
+    cluster::Stop,
     inventory::{Catalog, Graph, Inventory},
     kinds::{self, RunSource},
-    model::Kind,
+    model::{Kind, STATE_NAME},
     policy::{Action, KindPattern, Method, Owners, Policy, PolicyError, Rule},
     report::{Format, write_data},
 };

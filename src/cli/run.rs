@@ -15,9 +15,9 @@ use super::{
     telemetry::{MetricsFlags, Telemetry},
 };
 use crate::{
-    cluster::{Api, Identity, STATE_NAME, StateStore, Stop},
+    cluster::{Api, Identity, StateStore, Stop},
     inventory::documents::InputError,
-    model::{Fault, Set, Uid, text, time::Span},
+    model::{Fault, STATE_NAME, Set, Uid, text, time::Span},
     policy::Policy,
     report::{self, Format, Report, events},
     sweep::{self, Settings, archive::Archive},

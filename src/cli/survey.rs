@@ -9,9 +9,9 @@ use super::{
     logging::Progress,
 };
 use crate::{
-    cluster::{Api, Availability, Identity, Permission, STATE_NAME, StateStore, Stop},
+    cluster::{Api, Availability, Identity, Permission, StateStore, Stop},
     inventory::{Catalog, Detail, Graph, Intake, Inventory, Read, Scope, Snapshot},
-    model::{Kind, Set, Uid, text, time::Time},
+    model::{Kind, STATE_NAME, Set, Uid, text, time::Time},
     plan::{Guard, Plan, Terms},
     policy::{KindPattern, Policy},
     report::Report,

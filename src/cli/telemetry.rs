@@ -9,9 +9,9 @@ use std::{
 
 use super::Exit;
 use crate::{
-    cluster::{Api, Availability, Counts, STATE_NAME, StateStore},
+    cluster::{Api, Availability, Counts, StateStore},
     inventory::documents::InputError,
-    model::text,
+    model::{STATE_NAME, text},
     policy::PolicyError,
     report::{
         Report,

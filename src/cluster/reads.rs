@@ -8,7 +8,7 @@ use std::{
 use arcstr::ArcStr;
 use futures::{Stream, StreamExt, stream};
 
-use super::{Api, STATE_NAME};
+use super::Api;
 use crate::{
     inventory::{Catalog, Detail, Intake, Inventory, Read, Scope},
     model::{Failure, Fault, Kind, Map, Object, Resource},
@@ -141,7 +141,7 @@ impl Api {
             Reader { optimistic: policy.confined_to().is_empty(), ..Reader::new(self, inventory) }.requests(wants);
         let (catalog, mentions) = (inventory.catalog.clone(), RefCell::new(std::mem::take(&mut inventory.mentions)));
         let keep = |object: &Object, resource: &Resource, detail| {
-            if detail == Detail::Searched && object.name() != STATE_NAME {
+            if detail == Detail::Searched {
                 mentions.borrow_mut().search(object);
             }
             intake.record(object, resource)

@@ -13,11 +13,10 @@ use super::{
     api::{Call, encode},
 };
 use crate::{
-    model::{Failure, Fault, Json, KEEP, Set, time::Time},
+    model::{Failure, Fault, Json, KEEP, STATE_NAME, Set, time::Time},
     plan::{SightingChanges, Sightings},
 };
 
-pub const STATE_NAME: &str = "gleaner-state";
 const DEFAULT_NAMESPACE: &str = "gleaner";
 const KEY: &str = "state.json";
 const VERSION: u64 = 1;

@@ -31,14 +31,14 @@ impl InputError {
     /// For JSON that began on `line`.
     pub fn json(file: &str, line: u64, error: &serde_json::Error) -> Self {
         let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        let cause = text::parser_cause(&message);
         Self::at(file, line + (error.line() as u64).saturating_sub(1), text::without_values(cause))
     }
 
     /// For YAML that began on `line`.
     pub fn yaml(file: &str, line: u64, error: &serde_saphyr::Error) -> Self {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        let cause = text::parser_cause(&message);
         let offset = error.location().map_or(0, |location| location.line().saturating_sub(1));
         Self::at(file, line + offset, text::without_values(cause))
     }

@@ -10,7 +10,7 @@ use arcstr::ArcStr;
 
 use super::{Adjacency, Detail, Id, Inventory, Read, Scope};
 use crate::{
-    kinds::{self, RunSource},
+    kinds::{self, Precious, RunSource},
     model::{Claim, Fault, Kind, ManagerName, Map, Owner, Record, Resource, Set, Target},
     policy::{Owners, Policy},
 };
@@ -47,6 +47,7 @@ pub struct Graph<'a> {
     pub policy: &'a Policy,
     /// The scan was confined to some namespaces, so a forbidden cluster-wide list is not the last word.
     confined: bool,
+    kinds: Set<Kind>,
     children: Adjacency,
     managers: Map<ManagerName, Vec<Id>>,
     manager_nouns: Set<&'static str>,
@@ -59,9 +60,10 @@ pub struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(inventory: &'a Inventory, policy: &'a Policy) -> Self {
-        let mut edges = Vec::new();
+        let (mut edges, mut kinds) = (Vec::new(), Set::default());
         let mut managers = Map::<_, Vec<Id>>::default();
         for id in inventory.ids() {
+            kinds.insert(inventory[id].kind);
             edges.extend(inventory[id].owners.iter().filter_map(|owner| Some((inventory.find(&owner.uid)?, id))));
             if let Some(manager) = &inventory[id].facts.manager {
                 managers.entry(manager.name.clone()).or_default().push(id);
@@ -72,6 +74,7 @@ impl<'a> Graph<'a> {
             inventory,
             policy,
             confined: !policy.confined_to().is_empty(),
+            kinds,
             children: Adjacency::new(inventory.len() as usize, &edges),
             manager_nouns: managers.keys().map(|name| name.role.noun).collect(),
             managers,
@@ -118,10 +121,19 @@ impl<'a> Graph<'a> {
             .filter(|result| !(self.confined && result.is_err_and(|failure| failure.fault == Fault::Forbidden)));
         match coverage.of(kind, &scope, detail).or(settled) {
             Some(result) => result.map_err(|failure| failure.fault),
+            // Where the metadata shows no object, there is no more to read.
+            None if coverage.saw(kind, &scope) && !self.has_any(kind, &scope) => Ok(()),
             None => {
                 self.wants.borrow_mut().insert(Read { kind, scope, detail });
                 Ok(())
             }
+        }
+    }
+
+    fn has_any(&self, kind: Kind, scope: &Scope) -> bool {
+        match scope {
+            Scope::Namespace(namespace) => !self.inventory.on_shelf(namespace, kind.name()).is_empty(),
+            _ => self.kinds.contains(&kind),
         }
     }
 
@@ -198,6 +210,22 @@ impl<'a> Graph<'a> {
 
     fn is_alone(&self, child: &Record, kind: Kind) -> bool {
         child.kind == kind && self.of_kind(kind).nth(1).is_none()
+    }
+
+    /// Whether it has a controller that is not known to be gone.
+    pub fn is_controlled(&self, record: &Record) -> bool {
+        record.controller().is_some_and(|owner| !matches!(self.link(record, owner), Link::Gone(_)))
+    }
+
+    /// For a claim, the volume that deleting it may destroy: its kind, and the volume itself if it was seen.
+    pub fn backing(&self, id: Id) -> impl Iterator<Item = (Kind, Option<Id>)> {
+        let holds_data = |kind| kinds::profile(kind).precious == Some(Precious::Volume);
+        let record = &self.inventory[id];
+        let targets = record.facts.uses.iter().filter(move |_| holds_data(record.kind));
+        targets.filter_map(move |target| {
+            let kind = Some(Kind::new(target.group.as_deref()?, &target.kind)).filter(|kind| holds_data(*kind))?;
+            Some((kind, self.resolve(target).next()))
+        })
     }
 
     pub fn presence(&self, claim: &Claim) -> Presence<'_> {

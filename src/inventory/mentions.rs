@@ -2,22 +2,20 @@
 
 use crate::{
     kinds::{self, Precious},
-    model::{Kind, Map, Object, Record},
+    model::{Kind, Map, Object, Record, STATE_NAME, Set},
     policy::Rule,
 };
 
 /// A name counts as mentioned wherever it stands as a word: as a value, a key, or inside a path, flag or file.
 #[derive(Default)]
 pub struct Mentions {
-    /// By the longest word of the name, since a name may hold dots.
+    /// For the longest word of each name, since a name may hold dots: where the word starts in it, and its length.
+    shapes: Map<Box<str>, Set<(usize, usize)>>,
     sought: Map<Box<str>, Vec<Sought>>,
 }
 
 struct Sought {
     kind: Kind,
-    name: Box<str>,
-    /// Where the longest word starts in the name.
-    offset: usize,
     by_object: Option<String>,
     /// A volume names the claim that it is bound to, whether or not anything mounts that claim.
     by_volume: Option<String>,
@@ -50,15 +48,17 @@ impl Mentions {
     pub fn seek(&mut self, record: &Record) {
         if self.entry(record).is_none() {
             let (offset, word) = longest_word(record.name());
-            let sought =
-                Sought { kind: record.kind, name: record.name().into(), offset, by_object: None, by_volume: None };
-            self.sought.entry(word.into()).or_default().push(sought);
+            self.shapes.entry(word.into()).or_default().insert((offset, record.name().len()));
+            self.sought.entry(record.name().into()).or_default().push(Sought {
+                kind: record.kind,
+                by_object: None,
+                by_volume: None,
+            });
         }
     }
 
     fn entry(&self, record: &Record) -> Option<&Sought> {
-        let entries = self.sought.get(longest_word(record.name()).1)?;
-        entries.iter().find(|sought| sought.kind == record.kind && *sought.name == *record.name())
+        self.sought.get(record.name())?.iter().find(|sought| sought.kind == record.kind)
     }
 
     pub fn was_sought(&self, record: &Record) -> bool {
@@ -73,14 +73,29 @@ impl Mentions {
 
     pub fn search(&mut self, object: &Object) {
         let profile = kinds::profile(object.kind);
-        let Some(text) = object.whole.raw().filter(|_| !self.is_empty() && !profile.diary) else { return };
+        let Some(text) =
+            object.whole.raw().filter(|_| !self.is_empty() && !profile.diary && object.name() != STATE_NAME)
+        else {
+            return;
+        };
         let is_volume = profile.precious == Some(Precious::Volume) && object.namespace().is_empty();
         let mut look_up = |start: usize, word: &str| {
-            for sought in self.sought.get_mut(word).into_iter().flatten() {
-                // An object's own name, or that of its copy in another namespace, is not a mention.
-                let own = sought.kind == object.kind && *sought.name == *object.name();
-                let from = start.checked_sub(sought.offset).and_then(|from| text.get(from..));
-                if !own && from.is_some_and(|from| from.starts_with(&*sought.name)) {
+            for (offset, length) in self.shapes.get(word).into_iter().flatten() {
+                let Some((before, rest)) = start.checked_sub(*offset).and_then(|from| text.split_at_checked(from))
+                else {
+                    continue;
+                };
+                let name = rest.get(..*length).unwrap_or_default();
+                // An object's own name is not a mention, unless it stands as `namespace/name` of a namesake.
+                let is_own = name == object.name()
+                    && before.strip_suffix('/').is_none_or(|before| before.ends_with(object.namespace()));
+                for sought in self
+                    .sought
+                    .get_mut(name)
+                    .into_iter()
+                    .flatten()
+                    .filter(|sought| !is_own || sought.kind != object.kind)
+                {
                     let place = [object.namespace(), object.name()].join("/");
                     let title = format!("{} {}", object.kind.name(), place.trim_start_matches('/'));
                     let slot = if is_volume { &mut sought.by_volume } else { &mut sought.by_object };

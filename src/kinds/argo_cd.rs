@@ -1,7 +1,7 @@
 //! Argo CD: Applications, and the marks on what they sync.
 
 use super::{Ecosystem, Profile};
-use crate::model::{Claim, Facts, Manager, ManagerName, Mark, Object, Role, Stage, Target, text, time::Time};
+use crate::model::{Claim, Facts, Json, Manager, ManagerName, Mark, Object, Role, Stage, Target, text, time::Time};
 
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 
@@ -42,7 +42,8 @@ fn read_metadata(object: &Object, facts: &mut Facts) {
             "Delete=confirm" => "argocd.argoproj.io/sync-options: Delete=confirm",
             _ => continue,
         };
-        facts.marks.push(Mark { tool: "argocd", text, label: false, still_applied: true, defers: false });
+        let spared_by: &[_] = if option.starts_with("Delete=") { &["Application"] } else { &[] };
+        facts.marks.push(Mark { tool: "argocd", text, spared_by, label: false, still_applied: true, defers: false });
     }
     let application = tracked_by(object);
     let number = |key| object.annotation(key).and_then(|text| text.trim().parse::<i32>().ok());
@@ -77,15 +78,20 @@ fn tracked_by<'a>(object: &Object<'a>) -> Option<&'a str> {
 
 fn read_application(object: &Object, facts: &mut Facts) -> Option<Time> {
     let [resources, sync] = object.status.fields(["resources", "sync"]);
-    let wanted = resources.items().filter(|resource| !resource.at("requiresPruning").is_true());
-    let declares = wanted.map(|resource| {
+    let (unwanted, wanted): (Vec<_>, Vec<_>) =
+        resources.items().partition(|resource| resource.at("requiresPruning").is_true());
+    let target = |resource: Json| {
         let [group, kind, namespace, name] =
             resource.fields(["group", "kind", "namespace", "name"]).map(|field| field.text());
         Target::new(&group, &kind, &namespace, &name)
-    });
+    };
+    let [server, cluster] = object.spec.at("destination").fields(["server", "name"]).map(|field| field.text());
     facts.manager = Some(Box::new(Manager {
         name: ManagerName { role: &APPLICATION, namespace: object.namespace().into(), name: object.name().into() },
-        declares: declares.collect(),
+        declares: wanted.into_iter().map(target).collect(),
+        unwanted: unwanted.into_iter().map(target).collect(),
+        remote: !(server.is_empty() || server.contains("://kubernetes.default"))
+            || !["", "in-cluster"].contains(&&*cluster),
         // An Application can forbid pruning for all of its objects, which then show nothing of it.
         in_sync: resources.exists()
             && sync.at("status").text() != "Unknown"

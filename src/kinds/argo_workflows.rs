@@ -30,7 +30,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 fn read_workflow(object: &Object, facts: &mut Facts) -> Option<Time> {
-    pod_spec::read(object, object.spec, facts);
+    // What it takes from a template is copied into its status.
+    for part in object.status.fields(["storedWorkflowTemplateSpec", "storedTemplates"]).into_iter().chain([object.spec])
+    {
+        pod_spec::read(object, part, facts);
+    }
     let label = |name: &str| object.label(&format!("workflows.argoproj.io/{name}"));
     let [phase, finished] = object.status.fields(["phase", "finishedAt"]);
     facts.pinned = (label("workflow-archiving-status") == Some("Pending")).then_some("it waits to be archived");

@@ -111,7 +111,7 @@ fn teardown_rank(object: &Object) -> i64 {
 
 fn read_cluster(object: &Object, facts: &mut Facts) -> Option<Time> {
     let name = ManagerName { role: &CLUSTER, namespace: object.namespace().into(), name: object.name().into() };
-    facts.manager = Some(Box::new(Manager { name, declares: Vec::new(), in_sync: false, prunes: false }));
+    facts.manager = Some(Box::new(Manager::new(name)));
     let [paused, topology] = object.spec.fields(["paused", "topology"]);
     facts.paused = paused.is_true();
     // Certificates that a user supplies are tied to the Cluster by name alone.

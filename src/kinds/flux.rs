@@ -73,7 +73,14 @@ fn read_metadata(object: &Object, facts: &mut Facts) {
     ] {
         for (found, label) in [(object.annotation(key), false), (object.label(key), true)] {
             if found.is_some_and(|found| found.eq_ignore_ascii_case(value)) {
-                facts.marks.push(Mark { tool: "flux", text, label, still_applied: key == PRUNE.0, defers: false });
+                facts.marks.push(Mark {
+                    tool: "flux",
+                    text,
+                    label,
+                    spared_by: &["Kustomization"],
+                    still_applied: key == PRUNE.0,
+                    defers: false,
+                });
             }
         }
     }
@@ -111,6 +118,8 @@ fn read_manager(object: &Object, facts: &mut Facts) -> Option<Time> {
         in_sync: acts_here && ready && inventory.exists() && declares.is_some(),
         prunes: acts_here && prunes,
         declares: declares.unwrap_or_default(),
+        unwanted: Vec::new(),
+        remote: remote.exists(),
     }));
     None
 }

@@ -43,6 +43,7 @@ fn read_metadata(object: &Object, facts: &mut Facts) {
             tool: "helm",
             text: "helm.sh/resource-policy: keep",
             label: false,
+            spared_by: &["HelmRelease", "Application"],
             still_applied: true,
             defers: false,
         });
@@ -63,7 +64,7 @@ fn read_record(object: &Object, facts: &mut Facts) -> Option<Time> {
     object.label("owner").filter(|owner| *owner == "helm")?;
     let release = object.label("name")?;
     let name = ManagerName { role: &RELEASE, namespace: object.namespace().into(), name: release.into() };
-    facts.manager = Some(Box::new(Manager { name, declares: Vec::new(), in_sync: false, prunes: false }));
+    facts.manager = Some(Box::new(Manager::new(name)));
     let revision = object.label("version").and_then(|number| number.parse().ok());
     let revision = revision.filter(|number| object.name() == format!("sh.helm.release.v1.{release}.v{number}"));
     let status = object.label("status");

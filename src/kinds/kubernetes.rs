@@ -50,7 +50,12 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
             uses_other_namespaces: true,
             ..Profile::of("Gateway.gateway.networking.k8s.io")
         },
-        Profile { owns: &["EndpointSlice.discovery.k8s.io"], ..Profile::of("Service") },
+        Profile {
+            read: read_service,
+            uses: &["Endpoints"],
+            owns: &["EndpointSlice.discovery.k8s.io"],
+            ..Profile::of("Service")
+        },
         Profile { mirrors_labels: true, ..Profile::of("Endpoints") },
         Profile {
             read: read_claim,
@@ -194,6 +199,12 @@ fn read_job(object: &Object, facts: &mut Facts) -> Option<Time> {
 
 fn read_pod(object: &Object, facts: &mut Facts) -> Option<Time> {
     pod_spec::read(object, object.spec, facts);
+    if object.spec.raw().is_some_and(|spec| spec.contains("\"ephemeral\"")) {
+        for volume in object.spec.at("volumes").items().filter(|volume| volume.at("ephemeral").exists()) {
+            let claim = format!("{}-{}", object.name(), volume.at("name").text());
+            facts.uses.push(Target::new("", "PersistentVolumeClaim", object.namespace(), &claim));
+        }
+    }
     let [phase, conditions, containers, init] =
         object.status.fields(["phase", "conditions", "containerStatuses", "initContainerStatuses"]);
     let progress = match &*phase.text() {
@@ -219,6 +230,11 @@ fn read_service_account(object: &Object, facts: &mut Facts) -> Option<Time> {
     None
 }
 
+fn read_service(object: &Object, facts: &mut Facts) -> Option<Time> {
+    facts.uses.push(Target::new("", "Endpoints", object.namespace(), object.name()));
+    None
+}
+
 fn read_gateway(object: &Object, facts: &mut Facts) -> Option<Time> {
     for reference in object.spec.at("listeners").items().flat_map(|listener| listener.at("tls.certificateRefs").items())
     {
@@ -236,7 +252,10 @@ fn read_claim(object: &Object, facts: &mut Facts) -> Option<Time> {
 
 fn read_definition(object: &Object, facts: &mut Facts) -> Option<Time> {
     let [group, names] = object.spec.fields(["group", "names"]);
-    facts.defines = Some(Kind::new(&group.text(), &names.at("kind").text()));
+    // Of two definitions that ask for one kind, the server accepts that name for only one.
+    let accepted = object.status.at("acceptedNames");
+    let kind = if accepted.exists() { accepted } else { names }.at("kind").text();
+    facts.defines = (!kind.is_empty()).then(|| Kind::new(&group.text(), &kind));
     None
 }
 

@@ -30,7 +30,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 fn read_run(object: &Object, facts: &mut Facts) -> Option<Time> {
-    pod_spec::read(object, object.spec, facts);
+    // The task or pipeline that it refers to is copied into its status.
+    for part in object.status.fields(["taskSpec", "pipelineSpec"]).into_iter().chain([object.spec]) {
+        pod_spec::read(object, part, facts);
+    }
     let [conditions, completed] = object.status.fields(["conditions", "completionTime"]);
     let condition = conditions.condition("Succeeded");
     let unstored = object.annotation("results.tekton.dev/stored") == Some("false");

@@ -12,6 +12,9 @@ use super::{Kind, Record, time::Time};
 /// The label or annotation that keeps an object, all that it owns and, on a Namespace, all that is in it.
 pub const KEEP: &str = "gleaner/keep";
 
+/// The ConfigMap in which gleaner keeps what outlives a run.
+pub const STATE_NAME: &str = "gleaner-state";
+
 #[derive(Clone, Default, Debug, PartialEq, Eq, Hash)]
 pub struct Facts {
     /// The API version that the object was read in.
@@ -61,6 +64,8 @@ pub struct Mark {
     pub label: bool,
     /// The tool goes on applying the object, and only does not delete it.
     pub still_applied: bool,
+    /// The sorts of manager that leave the object in place, when they are deleted, because of this mark.
+    pub spared_by: &'static [&'static str],
     /// Under an owner that takes its own dependents apart, it means only "leave this to that owner".
     pub defers: bool,
 }
@@ -185,6 +190,10 @@ pub struct Manager {
     pub name: ManagerName,
     /// Sorted by name.
     pub declares: Vec<Target>,
+    /// What it no longer wants but still tracks, and so would take with it.
+    pub unwanted: Vec<Target>,
+    /// These lists are of another cluster's objects.
+    pub remote: bool,
     /// `declares` is complete and up to date.
     pub in_sync: bool,
     /// Deleting it deletes what it manages.
@@ -192,6 +201,16 @@ pub struct Manager {
 }
 
 impl Manager {
+    /// One that keeps no list of its objects.
+    pub fn new(name: ManagerName) -> Self {
+        Self { name, declares: Vec::new(), unwanted: Vec::new(), remote: false, in_sync: false, prunes: false }
+    }
+
+    /// What it knows as its own on this cluster.
+    pub fn tracks(&self) -> impl Iterator<Item = &Target> {
+        self.declares.iter().chain(&self.unwanted).filter(|_| !self.remote)
+    }
+
     pub fn lists(&self, record: &Record) -> bool {
         let from = self.declares.partition_point(|target| target.name.as_str() < record.name());
         self.declares[from..]

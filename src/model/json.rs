@@ -44,8 +44,9 @@ impl<'a> Json<'a> {
         self.0 == Some("true")
     }
 
+    /// A time that cannot be read is one that never comes, so that nothing looks older for it.
     pub fn time(self) -> Option<time::Time> {
-        time::parse(&self.text())
+        Some(self.text()).filter(|text| !text.is_empty()).map(|text| time::parse(&text).unwrap_or(time::Time::MAX))
     }
 
     pub fn value(self) -> Value {

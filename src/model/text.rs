@@ -23,6 +23,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if unsafe_char(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// A parser's message without the position at its end.
+pub fn parser_cause(message: &str) -> &str {
+    message.rsplit_once(" at line ").map_or(message, |(cause, _)| cause)
+}
+
 /// A parser's message without the value that it quotes, which could be a Secret's.
 pub fn without_values(message: &str) -> String {
     match (message.find('"'), message.rfind('"')) {

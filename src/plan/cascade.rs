@@ -3,7 +3,7 @@
 use crate::{
     inventory::{Graph, Id, Link},
     kinds,
-    model::{Kind, Map},
+    model::{Kind, Map, Mark},
     policy::Owners,
 };
 
@@ -30,8 +30,10 @@ pub struct Cascade<'g> {
     going: Vec<bool>,
     /// The managers that go and take each object with them.
     managers: Map<Id, Vec<Id>>,
-    namespaces: Map<&'g str, Id>,
-    definitions: Map<Kind, Id>,
+    namespaces: Map<&'g str, Vec<Id>>,
+    definitions: Map<Kind, Vec<Id>>,
+    /// For an object that has not lost all its owners, the position of the first that it has not lost.
+    lost_owners: Map<Id, usize>,
 }
 
 impl<'g> Cascade<'g> {
@@ -45,6 +47,7 @@ impl<'g> Cascade<'g> {
             managers: Map::default(),
             namespaces: Map::default(),
             definitions: Map::default(),
+            lost_owners: Map::default(),
         };
         let mut pending = Vec::new();
         for root in roots {
@@ -61,16 +64,21 @@ impl<'g> Cascade<'g> {
     fn expand(&mut self, id: Id, pending: &mut Vec<Id>) {
         let graph = self.graph;
         let record = &graph.inventory[id];
-        pending.extend(
-            graph.children(id).iter().filter(|child| !self.contains(**child) && self.loses_all_owners(**child)),
-        );
+        for child in graph.children(id) {
+            // Going on from where the last look stopped keeps an object with many owners linear.
+            let known = self.lost_owners.remove(child).unwrap_or_default();
+            match self.first_kept_owner(*child, known) {
+                Some(position) => _ = self.lost_owners.insert(*child, position),
+                None => pending.extend(self.loses_all_owners(*child).then_some(child)),
+            }
+        }
         if record.kind == Kind::namespace() {
-            self.namespaces.insert(record.name(), id);
+            self.namespaces.entry(record.name()).or_default().push(id);
             let contents = graph.inventory.in_namespace(record.name());
             pending.extend(contents.filter(|id| !kinds::profile(graph.inventory[*id].kind).diary));
         }
         if let Some(kind) = record.facts.defines {
-            self.definitions.insert(kind, id);
+            self.definitions.entry(kind).or_default().push(id);
             pending.extend(graph.of_kind(kind));
         }
         for managed in self.managed(id).into_iter().filter(|managed| *managed != id) {
@@ -85,34 +93,41 @@ impl<'g> Cascade<'g> {
             return Vec::new();
         };
         let mut managed = self.graph.claimants(&manager.name);
-        managed.extend(manager.declares.iter().flat_map(|target| self.graph.resolve(target)));
         if self.reach == Reach::Certain {
-            managed.retain(|id| {
-                let record = &inventory[*id];
-                manager.prunes && record.facts.marks.is_empty() && (!manager.in_sync || manager.lists(record))
-            });
+            managed.retain(|id| !manager.in_sync || manager.lists(&inventory[*id]));
+        }
+        // A list that is meant for another cluster may yet be of this one, under another address.
+        let doubtful =
+            manager.declares.iter().chain(&manager.unwanted).filter(|_| manager.remote && self.reach == Reach::AtRisk);
+        managed.extend(manager.tracks().chain(doubtful).flat_map(|target| self.graph.resolve(target)));
+        if self.reach == Reach::Certain {
+            let spares = |mark: &Mark| mark.spared_by.contains(&manager.name.role.noun);
+            managed.retain(|id| manager.prunes && !inventory[*id].facts.marks.iter().any(spares));
         }
         managed.sort_unstable();
         managed.dedup();
         managed
     }
 
+    /// Whether it has no owner left, and loses one of them here.
     fn loses_all_owners(&self, id: Id) -> bool {
+        let record = &self.graph.inventory[id];
+        let goes = |owner| matches!(self.graph.link(record, owner), Link::Alive(owner) if self.contains(owner));
+        self.first_kept_owner(id, 0).is_none() && record.owners.iter().any(goes)
+    }
+
+    fn first_kept_owner(&self, id: Id, from: usize) -> Option<usize> {
         let inventory = self.graph.inventory;
         let (record, at_risk) = (&inventory[id], self.reach == Reach::AtRisk);
-        let mut loses_one = false;
-        let all_gone = record.owners.iter().all(|owner| match self.graph.link(record, owner) {
-            Link::Alive(owner) => {
-                loses_one |= self.contains(owner);
-                self.contains(owner) || at_risk && inventory[owner].facts.terminating
-            }
+        let is_lost = |position: &usize| match self.graph.link(record, &record.owners[*position]) {
+            Link::Alive(owner) => self.contains(owner) || at_risk && inventory[owner].facts.terminating,
             Link::Gone(absence) => absence == Owners::Reference,
             // Kubernetes takes an owner in another namespace for gone, and never collects a cluster-scoped child of one.
             Link::Astray(_) => at_risk && !record.namespace.is_empty(),
             Link::Unknown(_) | Link::Unproven(_) => at_risk,
             Link::Namesake(_) => false,
-        });
-        all_gone && loses_one
+        };
+        (from..record.owners.len()).find(|position| !is_lost(position))
     }
 
     pub fn contains(&self, id: Id) -> bool {
@@ -140,7 +155,7 @@ impl<'g> Cascade<'g> {
         }
         causes.extend(self.managers.get(&id).into_iter().flatten().map(|manager| (*manager, Tie::Manager)));
         let containers = [self.namespaces.get(record.namespace.as_str()), self.definitions.get(&record.kind)];
-        causes.extend(containers.into_iter().flatten().map(|container| (*container, Tie::Container)));
+        causes.extend(containers.into_iter().flatten().flatten().map(|container| (*container, Tie::Container)));
         causes.retain(|(cause, _)| *cause != id);
         causes
     }

@@ -2,16 +2,15 @@
 
 use super::decision::Cause;
 use crate::{
-    inventory::{Graph, Id, Link},
+    inventory::{Graph, Id},
     model::{Reading, time::Time},
     policy::Expired,
 };
 
 pub fn judge(graph: &Graph, id: Id, rule: &Expired, reading: &Reading, now: Time) -> Option<Cause> {
     let record = &graph.inventory[id];
-    let inherited = || record.controller().is_some_and(|owner| !matches!(graph.link(record, owner), Link::Gone(_)));
     let expiry = match reading {
-        Reading::Expires(_) | Reading::BadMark(..) if inherited() => match rule.after {
+        Reading::Expires(_) | Reading::BadMark(..) if graph.is_controlled(record) => match rule.after {
             Some(age) => age.after(record.created),
             None => return Some(Cause::InheritedMark),
         },

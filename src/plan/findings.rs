@@ -21,8 +21,14 @@ pub fn add(plan: &mut Plan) {
             if SYSTEM_NAMESPACES.contains(&namespace.as_str()) { " unless `namespaces.include` names it" } else { "" };
         notes.push(format!("the policy deletes nothing in namespace {namespace}{hint}"));
     }
+    notes.extend(policy.warnings());
     let inventory = plan.graph.inventory;
     if inventory.is_snapshot {
+        let absent = policy
+            .only
+            .iter()
+            .filter(|name| inventory.in_namespace(name).is_empty() && inventory.namespace(name).is_none());
+        notes.extend(absent.map(|name| format!("the input holds nothing in namespace {name}")));
         let caveat = "kinds that the input lacks, such as Namespaces, users and descendants, are taken as empty";
         notes.push(format!("{caveat}; `gleaner run --plan` checks them live"));
     } else {

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 
 use super::{
-    cascade::{Cascade, Reach},
+    cascade::{Cascade, Reach, Tie},
     decision::{Guard, Hold, Verdict},
     holds::{Bond, Holds},
 };
 use crate::{
     inventory::{Detail, Graph, Id, Link, Presence},
-    kinds::{self, RunSource, Teardown},
+    kinds::{self, Precious, RunSource, Teardown},
     model::{Kind, Map, Progress, Record, Set},
     policy::Method,
 };
@@ -151,6 +151,10 @@ impl<'g> Guards<'g, '_> {
                 Presence::Absent | Presence::Elsewhere(_) => {}
             }
         }
+        for (kind, volume) in graph.backing(id) {
+            unknown = unknown.or(graph.know(kind, "", Detail::Metadata).err().map(|_| kind));
+            holders.extend(volume);
+        }
         for owner in record.owners.iter() {
             if let Link::Unknown(kind) = graph.link(record, owner) {
                 unknown = Some(kind);
@@ -179,6 +183,7 @@ impl<'g> Guards<'g, '_> {
             let profile = kinds::profile(kind);
             profile.run == Some(RunSource::Status) && !profile.long_running
                 || profile.container && kind != Kind::namespace()
+                || profile.precious == Some(Precious::Volume)
                 || kinds::roles().any(|role| role.guards() && role.kinds.iter().any(|pattern| kind.is(pattern)))
                 || graph
                     .resource(kind)
@@ -195,6 +200,10 @@ impl<'g> Guards<'g, '_> {
                 Some(user) if mark.defers => self.bonds.push(Bond { user, used: id, declared_by: None }),
                 _ => self.found.push(Hold::on(id, Guard::Marked(*mark))),
             }
+        }
+        for volume in self.graph.backing(id).filter_map(|(_, volume)| volume) {
+            self.found
+                .extend(inventory[volume].facts.marks.iter().map(|mark| Hold::from(volume, id, Guard::Marked(*mark))));
         }
     }
 
@@ -277,6 +286,12 @@ impl<'g> Guards<'g, '_> {
         if let Some(owner) = leaving.filter(|_| !causes.is_empty()) {
             self.found.push(Hold::from(owner, id, Guard::Terminating));
         }
+        // The same goes for an owner in another namespace, which Kubernetes takes for gone.
+        for owner in record.owners.iter().filter(|_| matches!(causes.first(), Some((_, Tie::Owner)))) {
+            if let Link::Astray(owner) = self.graph.link(record, owner) {
+                self.found.push(Hold::from(owner, id, Guard::InUse));
+            }
+        }
     }
 
     /// A kind that could not be read, and that may hold this object's dependents or users.
@@ -305,7 +320,7 @@ impl<'g> Guards<'g, '_> {
         // A definition with no served version still has objects, which no list shows.
         let hidden =
             record.facts.defines.filter(|kind| graph.resource(*kind).is_none() && !graph.inventory.is_snapshot);
-        let declared = record.facts.manager.iter().flat_map(|manager| &manager.declares).filter_map(|target| {
+        let declared = record.facts.manager.iter().flat_map(|manager| manager.tracks()).filter_map(|target| {
             let kind = Kind::new(target.group.as_deref()?, &target.kind);
             graph.know(kind, target.namespace.as_deref()?, Detail::Metadata).is_err().then_some(kind)
         });

@@ -78,11 +78,6 @@ impl<'g> Holds<'g> {
         self.apply(hold.object, hold);
     }
 
-    /// Puts off the nominations that nothing else holds.
-    pub fn defer(&mut self, id: Id, guard: Guard) {
-        self.hold_root(&Hold::on(id, guard));
-    }
-
     /// Holds back the object and everything in `cascade` that would take it.
     pub fn raise(&mut self, cascade: &Cascade, hold: Hold) {
         self.climb(cascade, &hold, &mut Vec::new());

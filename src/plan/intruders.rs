@@ -58,10 +58,8 @@ impl<'p> Intruders<'p> {
     /// Every kind, wherever an intruder could be. An object of any kind can name an owner.
     pub fn wide_reads(&self) -> BTreeSet<Read> {
         let graph = &self.plan.graph;
-        let mut homes: Set<&str> =
+        let homes: Set<&str> =
             self.watched.iter().map(|step| graph.inventory[self.plan.units[*step].id].home()).collect();
-        let detail = if self.unused.is_empty() { Detail::Metadata } else { Detail::Whole };
-        homes.extend((!self.unused.is_empty() || !self.managers.is_empty()).then_some(""));
         let (mut reads, everywhere) = (BTreeSet::new(), Set::from_iter([""]));
         for kind in graph.inventory.catalog.scanned().map(|resource| resource.kind) {
             let at_once = homes.len() > MOST_NAMESPACES && graph.inventory.coverage.saw(kind, &Scope::All);
@@ -69,7 +67,7 @@ impl<'p> Intruders<'p> {
                 .iter()
                 .map(|home| graph.scope(kind, home))
                 .filter(|scope| graph.inventory.coverage.saw(kind, scope));
-            reads.extend(scopes.map(|scope| Read { kind, scope, detail }));
+            reads.extend(scopes.map(|scope| Read { kind, scope, detail: Detail::Metadata }));
         }
         reads
     }

@@ -33,6 +33,8 @@ struct Builder<'b> {
     tops: Vec<StepId>,
     /// The highest object above it that is tied to it by plain controllers alone.
     heads: Vec<StepId>,
+    /// Whether it goes only if a manager deletes it, or something above it.
+    up_to_manager: Vec<bool>,
     edges: Vec<(u32, u32)>,
     nodes: u32,
 }
@@ -47,8 +49,17 @@ impl Order {
     ) -> Result<Self, Vec<Vec<Id>>> {
         let nodes = units.steps.len() as u32;
         let all = || (0..nodes).collect();
-        let mut builder =
-            Builder { graph, units, triggers: Vec::new(), tops: all(), heads: all(), edges: Vec::new(), nodes };
+        let up_to_manager = units.steps.iter().map(|step| step.left_to_manager).collect();
+        let mut builder = Builder {
+            graph,
+            units,
+            triggers: Vec::new(),
+            tops: all(),
+            heads: all(),
+            up_to_manager,
+            edges: Vec::new(),
+            nodes,
+        };
         builder.find_triggers(cascade);
         builder.add_dependents(cascade, bonds);
         builder.add_stages();
@@ -156,6 +167,7 @@ impl Builder<'_> {
             let uid = &inventory[self.units[step].id].uid;
             for next in triggered.of(step) {
                 self.tops[*next as usize] = self.tops[step as usize];
+                self.up_to_manager[*next as usize] |= self.up_to_manager[step as usize];
                 let controlled = inventory[self.units[*next].id].controller().is_some_and(|owner| owner.uid == *uid);
                 if controlled && !self.delegates(step) {
                     self.heads[*next as usize] = self.heads[step as usize];
@@ -169,8 +181,13 @@ impl Builder<'_> {
         for (index, step) in (0..).zip(&self.units.steps) {
             let containers =
                 cascade.causes(step.id).into_iter().filter(|(_, tie)| *tie == Tie::Container).map(|(id, _)| id);
-            for needed in self.graph.parents(step.id).chain(containers) {
-                self.before(index, self.step(needed));
+            containers.for_each(|container| self.before(index, self.step(container)));
+            for owner in self.graph.parents(step.id).filter_map(|owner| self.units.step_of(owner)) {
+                match self.up_to_manager[owner as usize] && self.triggers[index as usize] != owner {
+                    // The manager may leave that owner in place, and then its dependent must stay too.
+                    true => self.edges.push((owner, index)),
+                    false => self.before(index, owner),
+                }
             }
         }
         for bond in bonds {

@@ -89,14 +89,18 @@ impl<'p> Recheck<'p> {
         self.add_above(id, cause.is_some_and(|cause| cause.claim().is_some()), unit);
         // A child that stays does so only while another owner lives.
         for child in graph.children(id).iter().filter(|child| self.plan.units.step_of(**child).is_none()) {
-            graph.parents(*child).filter(|owner| *owner != id).for_each(|owner| _ = self.witness(owner, unit));
+            let survivor = graph.parents(*child).find(|owner| self.plan.units.step_of(*owner).is_none());
+            survivor.into_iter().for_each(|owner| _ = self.witness(owner, unit));
         }
+        graph.backing(id).filter_map(|(_, volume)| volume).for_each(|volume| _ = self.witness(volume, unit));
         if let Some(Cause::OverLimit(rank)) = cause.filter(|cause| cause.rank().is_some_and(|rank| rank.kept > 0)) {
             self.plan.retained[rank.group as usize].iter().for_each(|newer| _ = self.witness(*newer, unit));
         }
         let (home, all_kinds) = (record.home(), graph.inventory.catalog.scanned().map(|resource| resource.kind));
         if cause == Some(Cause::Unused) {
-            all_kinds.for_each(|kind| self.need_shelf(kind, home, Detail::Whole, unit));
+            all_kinds.for_each(|kind| self.need_widely(kind, home, Detail::Whole, unit));
+        } else if record.facts.manager.as_ref().is_some_and(|manager| manager.name.role.reapplies) {
+            all_kinds.for_each(|kind| self.need_widely(kind, home, Detail::Metadata, unit));
         } else if kinds::profile(record.kind).container {
             self.absent_kinds.push((None, unit));
             all_kinds.for_each(|kind| self.need_shelf(kind, home, Detail::Metadata, unit));
@@ -104,9 +108,9 @@ impl<'p> Recheck<'p> {
         if self.asked.insert((record.kind, home, unit)) {
             graph.owned_kinds(record.kind).iter().for_each(|kind| self.need_shelf(*kind, home, Detail::Metadata, unit));
             for kind in graph.user_kinds(record.kind).iter() {
-                let widely =
-                    kinds::profile(*kind).uses_other_namespaces && graph.inventory.coverage.saw(*kind, &Scope::All);
-                self.need_shelf(*kind, if widely { "" } else { home }, Detail::Whole, unit);
+                let need =
+                    if kinds::profile(*kind).uses_other_namespaces { Self::need_widely } else { Self::need_shelf };
+                need(self, *kind, home, Detail::Whole, unit);
             }
             match graph.inventory.namespace(&record.namespace) {
                 Some(namespace) => _ = self.witness(namespace, unit),
@@ -191,6 +195,12 @@ impl<'p> Recheck<'p> {
         if self.plan.graph.inventory.coverage.saw(kind, &scope) {
             self.need(Read { kind, scope, detail }, unit);
         }
+    }
+
+    /// In every namespace, if the scan could read them all.
+    fn need_widely(&mut self, kind: Kind, namespace: &str, detail: Detail, unit: UnitId) {
+        let everywhere = self.plan.graph.inventory.coverage.saw(kind, &Scope::All);
+        self.need_shelf(kind, if everywhere { "" } else { namespace }, detail, unit);
     }
 
     fn need(&mut self, read: Read, unit: UnitId) {

@@ -2,7 +2,7 @@
 
 use super::decision::Cause;
 use crate::{
-    inventory::{Detail, Graph, Id, Link},
+    inventory::{Detail, Graph, Id},
     model::{Kind, Map, time::Time},
     policy::{Rule, Unused},
 };
@@ -15,8 +15,7 @@ impl<'a> Search<'a> {
     pub fn judge(&mut self, graph: &Graph<'a>, id: Id, rule: &Rule, unused: &Unused, now: Time) -> Cause {
         let inventory = graph.inventory;
         let record = &inventory[id];
-        let controlled = record.controller().is_some_and(|owner| !matches!(graph.link(record, owner), Link::Gone(_)));
-        if controlled || record.facts.run.is_some() {
+        if graph.is_controlled(record) || record.facts.run.is_some() {
             return Cause::Controlled;
         }
         if unused.min_age.after(record.created) > now {

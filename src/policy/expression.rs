@@ -1,6 +1,7 @@
 //! CEL expressions over `object` and `now`.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeSet, HashMap},
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -10,13 +11,18 @@ use std::{
 
 use cel::{
     Context, Env, ExecutionError, IdedExpr, Program, RuntimeOptions, Value,
-    common::ast::{EntryExpr, Expr, LiteralValue},
+    common::{
+        ast::{EntryExpr, Expr, LiteralValue},
+        types::{CelBool, CelString},
+    },
     extensions,
 };
+use regex::Regex;
 
 use crate::model::{Object, Pairs, time, time::Time};
 
 const MAX_ITERATIONS: u64 = 100_000;
+const MAX_PATTERNS: usize = 64;
 const MAX_LENGTH: usize = 4096;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
@@ -31,9 +37,30 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     ] {
         env.add_extension(extension).expect("the standard extensions do not conflict");
     }
+    cel::add_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>, id = "matches")
+        .expect("the crate's own is off");
+    cel::add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>)
+        .expect("the crate's own is off");
     env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
     Arc::new(env)
 });
+
+/// In place of the crate's own, which compiles the pattern again for every object.
+fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Result<CelBool, ExecutionError> {
+    thread_local!(static COMPILED: RefCell<HashMap<String, Regex>> = RefCell::default());
+    COMPILED.with_borrow_mut(|compiled| {
+        if !compiled.contains_key(pattern.inner()) {
+            // A pattern may come from the object.
+            if compiled.len() == MAX_PATTERNS {
+                compiled.clear();
+            }
+            let regex =
+                Regex::new(pattern.inner()).map_err(|_| ExecutionError::function_error("matches", "bad pattern"))?;
+            compiled.insert(pattern.inner().to_owned(), regex);
+        }
+        Ok(compiled[pattern.inner()].is_match(text.inner()).into())
+    })
+}
 
 #[derive(Debug)]
 pub struct Expression {

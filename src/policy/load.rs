@@ -53,7 +53,13 @@ impl Source {
                 serde_saphyr::Error::InvalidScalar { ty: "u32" | "u64", .. } => {
                     "this must be a whole number, 0 or more, without quotes".into()
                 }
-                _ => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+                serde_saphyr::Error::SerdeMissingField { field: "version", .. } => {
+                    "the policy must say `version: 1`".into()
+                }
+                serde_saphyr::Error::Unexpected { expected: "mapping start", .. } => {
+                    "this must be keys with values, as in `namespaces: {include: [shop]}`".into()
+                }
+                _ => text::parser_cause(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter)).to_owned(),
             };
             self.error(error.location().map_or(1, |location| location.line()), format!("{message}{hint}"))
         })?;

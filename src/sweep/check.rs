@@ -8,7 +8,7 @@ use super::{archive::Archive, rehearsal};
 use crate::{
     cluster::{self, Api, Reader},
     inventory::{Detail, Intake, Read},
-    model::{Fault, Map, Object, Resource, Set, Uid},
+    model::{Failure, Fault, Map, Object, Resource, Set, Uid},
     plan::{Intruders, Plan, Recheck, Seen, StepId, UnitId},
 };
 
@@ -61,8 +61,9 @@ impl<'c> Checker<'c> {
 
     pub async fn check(&self, batch: Batch) -> Checked {
         let started = Instant::now();
+        let mut problems = BTreeSet::new();
         let mut doubts = match &batch.everything {
-            Some(steps) => self.look_for_intruders(steps).await,
+            Some(steps) => self.look_for_intruders(steps, &mut problems).await,
             None => Map::default(),
         };
         let (read_at, wide_look) = (Instant::now(), batch.everything.map(|_| started.elapsed()));
@@ -76,13 +77,9 @@ impl<'c> Checker<'c> {
                 archive.borrow_mut().add(self.plan, step, object, &self.intake.bare_record(object, resource).facts);
             }
         };
-        let mut problems = BTreeSet::new();
         for (read, failure) in self.reader.visit(reads, observe).await {
             recheck.fail(&read, &failure);
-            if failure.fault != Fault::OutOfTime {
-                let resource = self.plan.graph.resource(read.kind).map(|resource| resource.title()).unwrap_or_default();
-                problems.insert(format!("cannot read {resource} again, so what rests on them stays: {failure}"));
-            }
+            problems.extend(self.problem(&read, &failure));
         }
         let (more_doubts, seen) = recheck.finish();
         doubts.extend(more_doubts);
@@ -100,13 +97,24 @@ impl<'c> Checker<'c> {
         Checked { units: batch.units, read_at, wide_look, doubts, seen, failures, problems }
     }
 
-    /// A kind that fails here stays unchecked, as it would in the scan, unless the check of a batch needs it.
-    async fn look_for_intruders(&self, steps: &[StepId]) -> Map<UnitId, String> {
+    fn problem(&self, read: &Read, failure: &Failure) -> Option<String> {
+        let resource = self.plan.graph.resource(read.kind).filter(|_| failure.fault != Fault::OutOfTime)?;
+        Some(format!("cannot read {} again, so what rests on them stays: {failure}", resource.title()))
+    }
+
+    /// A kind that fails here is unchecked, as it would be in the scan. Where a verdict rests on it, the check of the
+    /// batch reads it again.
+    async fn look_for_intruders(&self, steps: &[StepId], problems: &mut BTreeSet<String>) -> Map<UnitId, String> {
         let mut intruders = Intruders::new(self.plan, steps.iter().copied());
         let reads = intruders.wide_reads();
-        self.reader
+        let failed = self
+            .reader
             .visit(reads, |object, resource| intruders.observe(object, &self.intake.bare_record(object, resource)))
             .await;
+        // A kind that has been removed since holds nothing.
+        let failed =
+            failed.iter().filter(|(_, failure)| !failure.fault.is_routine() && failure.fault != Fault::NoSuchPath);
+        problems.extend(failed.filter_map(|(read, failure)| self.problem(read, failure)));
         intruders.into_doubts()
     }
 
