@@ -11,7 +11,7 @@ use super::{
 use crate::{
     cluster::Stop,
     inventory::{Catalog, Graph, Inventory},
-    kinds::{self, RunSource},
+    kinds::{self, Precious, RunSource},
     model::{Kind, STATE_NAME},
     policy::{Action, KindPattern, Method, Owners, Policy, PolicyError, Rule},
     report::{Format, write_data},
@@ -187,6 +187,10 @@ impl Needs<'_> {
                 self.read.extend(graph.owned_kinds(kind).iter().chain(graph.user_kinds(kind).iter()));
                 pending.extend(graph.owned_kinds(kind).iter().copied().filter(may_go));
             }
+        }
+        // A claim's volume can carry a guard.
+        if going.iter().any(|kind| kinds::profile(*kind).precious == Some(Precious::Volume)) {
+            self.read.extend(catalog.expand(&["PersistentVolume"]));
         }
         if going.iter().any(|kind| kinds::profile(*kind).container) {
             going.insert(every_kind());

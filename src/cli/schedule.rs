@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, ops::RangeInclusive, str::FromStr, time::Duration};
 
-use chrono::DateTime;
+use chrono::{DateTime, TimeDelta};
 use chrono_tz::Tz;
 
 use crate::model::text;
@@ -23,11 +23,23 @@ impl Schedule {
     pub fn after(&self, time: DateTime<Tz>) -> Option<DateTime<Tz>> {
         match self {
             Self::Every(interval) => Some(time + *interval),
-            Self::Times(schedules) => {
-                schedules.iter().filter_map(|schedule| schedule.after(&time).find(|next| *next > time)).min()
-            }
+            Self::Times(schedules) => schedules.iter().filter_map(|schedule| next(schedule, time)).min(),
         }
     }
+}
+
+/// The crate is asked for readings of the clock, each of which comes once, twice or never when the clocks change.
+fn next(schedule: &cron::Schedule, time: DateTime<Tz>) -> Option<DateTime<Tz>> {
+    const LARGEST_CHANGE: TimeDelta = TimeDelta::hours(3);
+    let mut best: Option<DateTime<Tz>> = None;
+    for reading in schedule.after(&(time.naive_local() - LARGEST_CHANGE).and_utc()).map(|reading| reading.naive_utc()) {
+        if best.is_some_and(|best| reading > best.naive_local() + LARGEST_CHANGE) {
+            break;
+        }
+        let moments = reading.and_local_timezone(time.timezone());
+        best = [best, moments.earliest(), moments.latest()].into_iter().flatten().filter(|moment| *moment > time).min();
+    }
+    best
 }
 
 impl FromStr for Schedule {

@@ -37,7 +37,7 @@ fn every_command_in_the_manual_is_accepted_and_those_on_the_example_run() {
     let mut ran = 0;
     for line in blocks("sh").concat().replace("\\\n", " ").lines() {
         let line = line.split(" # ").next().unwrap().replace("cargo run -- ", "gleaner ");
-        for command in line.split(['|', '>']).filter_map(|command| command.trim().strip_prefix("gleaner ")) {
+        for command in line.split(['|', '>', '<']).filter_map(|command| command.trim().strip_prefix("gleaner ")) {
             // Flags and their values are checked before --help is reached.
             let help = if command.contains("--from examples/") { "" } else { "--help" };
             ran += usize::from(help.is_empty());

@@ -7,6 +7,7 @@ mod docs;
 mod fuzz;
 mod layout;
 mod policies;
+mod reach;
 mod snapshots;
 mod terminal;
 
