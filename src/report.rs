@@ -158,8 +158,13 @@ impl<'r> Report<'r> {
     }
 }
 
-/// YAML if that is asked for, else JSON.
-pub fn write_data(format: Format, mut out: &mut dyn Write, data: &impl Serialize) -> io::Result<()> {
+/// YAML if that is asked for, else JSON, and safe to print on a terminal.
+pub fn write_data(format: Format, out: &mut dyn Write, data: &impl Serialize) -> io::Result<()> {
+    write_verbatim(format, &mut escape::Escaped::for_terminal(out), data)
+}
+
+/// The same without escapes, which an unquoted YAML string would take as text.
+pub fn write_verbatim(format: Format, mut out: impl Write, data: &impl Serialize) -> io::Result<()> {
     if format == Format::Yaml {
         let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
         return serde_saphyr::to_io_writer_with_options(&mut out, data, options).map_err(|error| match error {
@@ -167,6 +172,6 @@ pub fn write_data(format: Format, mut out: &mut dyn Write, data: &impl Serialize
             error => io::Error::other(error),
         });
     }
-    serde_json::to_writer_pretty(escape::Escaped::for_terminal(out), data)?;
+    serde_json::to_writer_pretty(&mut out, data)?;
     writeln!(out)
 }

@@ -7,7 +7,7 @@ use crate::{
     inventory::documents::{self, InputError},
     kinds::cluster_api::{self, Marking, PRUNE_MARK},
     model::{Kind, Object, text},
-    report::{Format, columns, write_data},
+    report::{Format, columns, write_verbatim},
 };
 
 const INPUT: &str = "standard input";
@@ -57,7 +57,7 @@ pub fn main(args: &Args) -> anyhow::Result<Exit> {
         if changed {
             for (index, document) in documents.iter().enumerate() {
                 output.extend_from_slice(if index > 0 || source.starts_with("---") { b"---\n" } else { b"" });
-                write_data(if is_json { Format::Json } else { Format::Yaml }, &mut output, document)?;
+                write_verbatim(if is_json { Format::Json } else { Format::Yaml }, &mut output, document)?;
             }
         } else {
             output.extend_from_slice(source.as_bytes());

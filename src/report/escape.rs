@@ -1,11 +1,11 @@
-//! JSON that is safe where it is going. The characters that matter can only be inside a string, where an escape
-//! means the same.
+//! Data that is safe where it is going. The characters that matter can only be inside a string, where in JSON an
+//! escape means the same.
 
 use std::io::{self, Write};
 
 use crate::model::text::unsafe_char;
 
-/// It relies on the JSON writer never cutting a character in two.
+/// It relies on the serializer never cutting a character in two.
 pub struct Escaped<'w> {
     out: &'w mut dyn Write,
     in_script: bool,
