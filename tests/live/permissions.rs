@@ -21,7 +21,10 @@ fn full_role() -> Vec<Value> {
         rule("batch", &["jobs"], &["delete"]),
         rule("networking.k8s.io", &["*"], &READ),
         rule("argoproj.io", &["experiments", "workflows"], &READ),
+        // Other tests may have installed these, which can use a ConfigMap too.
         rule("tekton.dev", &["*"], &READ),
+        rule("helm.toolkit.fluxcd.io", &["*"], &READ),
+        rule("kustomize.toolkit.fluxcd.io", &["*"], &READ),
         rule("argoproj.io", &["analysisruns"], &["get", "list", "delete"]),
         rule("argoproj.io", &["rollouts"], &READ),
     ]
