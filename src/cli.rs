@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod annotate;
+mod aside;
 mod explain;
 mod flags;
 mod logging;
@@ -86,8 +87,8 @@ pub fn main() -> Exit {
     let matches = Cli::command().bin_name(if as_plugin { "kubectl gleaner" } else { "gleaner" }).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     logging::start(cli.log_format);
-    // The work runs on this thread; the other one moves bytes and hears signals.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    // Lists arrive in small chunks, and handing each to another thread costs more than parsing it.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(dispatch(cli.command));
         runtime.shutdown_background();

@@ -14,7 +14,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 
 use super::{
-    Exit,
+    Exit, aside,
     run::{Run, RunFlags},
     schedule::Schedule,
     signals,
@@ -64,11 +64,13 @@ pub async fn main(args: Args) -> anyhow::Result<Exit> {
     args.flags.planning.policy.load()?;
     let mut telemetry = Telemetry::new(&args.flags.metrics, args.flags.dry_run.is_some())?;
     let run = Run { flags: &args.flags, stop: signals::listen()?, output: args.output, saved_plan: None, asks: false };
-    let listener = TcpListener::bind(args.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}; choose another --listen", args.listen))?;
-    tracing::info!(address = %listener.local_addr()?, "listening");
-    tokio::spawn(answer(listener, telemetry.page.clone(), run.stop.clone()));
+    let listen = || {
+        let listener = std::net::TcpListener::bind(args.listen)?;
+        listener.set_nonblocking(true)?;
+        tracing::info!(address = %listener.local_addr()?, "listening");
+        Ok(answer(TcpListener::from_std(listener)?, telemetry.page.clone(), run.stop.clone()))
+    };
+    aside::spawn(listen).with_context(|| format!("cannot listen on {}; choose another --listen", args.listen))?;
 
     let mut is_due = args.run_on_start;
     loop {
