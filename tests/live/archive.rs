@@ -188,10 +188,7 @@ fn restored_work_does_not_run_again_and_the_cluster_does_not_collect_it() {
         let job = scene.create(old_job(name).merge(spec));
         wait_until("the Job has a Pod", || pod_of(name).is_some());
         scene.patch_status(&pod_of(name).unwrap(), json!({"phase": phase}));
-        wait_until("the Job has ended", || {
-            let conditions = &scene.get(&job).unwrap()["status"]["conditions"];
-            conditions.as_array().is_some_and(|all| all.len() == 2)
-        });
+        wait_until("the Job has ended", || has_ended(&scene.get(&job).unwrap()));
         jobs.push(job);
     }
     let pods = scene.names(&pod("", ""));

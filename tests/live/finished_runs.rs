@@ -21,7 +21,7 @@ fn run_job(lab: &Sandbox, name: &str, phase: &str) -> (Value, Value) {
     let job = lab.create(job(name, "Running", "").merge(fresh).label("task", "nightly"));
     let pod = pods_of(lab, &job, 1).remove(0);
     lab.patch_status(&pod, json!({"phase": phase}));
-    wait_until("the Job has finished", || lab.get(&job).unwrap()["status"]["conditions"][1].is_object());
+    wait_until("the Job has finished", || has_ended(&lab.get(&job).unwrap()));
     (job, pod)
 }
 

@@ -223,3 +223,9 @@ pub fn crd(group: &str, kind: &str) -> Value {
         ],
     }}))
 }
+
+/// Whether the Job controller is done with this Job. Since Kubernetes 1.31 another condition comes first.
+pub fn has_ended(job: &Value) -> bool {
+    let mut conditions = job["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|condition| condition["type"] == "Complete" || condition["type"] == "Failed")
+}
